@@ -1,27 +1,56 @@
-"""The kernel's netfilter queues, as far as the emulator needs them: packet ids and verdicts."""
+"""The kernel's netfilter queues, as far as the emulator needs them: arrivals and verdicts."""
 
 import ctypes
 import os
 import socket
 import struct
+import time
 from pathlib import Path
 
 # From linux/netlink.h, linux/netfilter.h and linux/netfilter/nfnetlink_queue.h.
 _NETLINK_NETFILTER = 12
 _SOL_NETLINK, _NETLINK_NO_ENOBUFS = 270, 5
-_SO_RCVBUFFORCE = 33
+_SO_TIMESTAMP, _SO_RCVBUFFORCE = 29, 33
 _REQUEST, _ACK = 1, 4
 _PACKET, _VERDICT, _CONFIG, _VERDICT_BATCH = 0x300, 0x301, 0x302, 0x303
-_VERDICT_HEADER = 2
+_VERDICT_HEADER, _TIMESTAMP = 2, 4
 _CFG_COMMAND, _CFG_PARAMS, _CFG_MAXLEN, _CFG_MASK, _CFG_FLAGS = 1, 2, 3, 4, 5
 _BIND, _COPY_META, _FLAG_GSO = 1, 1, 4
 _DROP, _ACCEPT = 0, 1
 
 BURST = 64  # packets in one system call
+_OLDEST_STAMP = 10.0  # seconds; beyond that, the clock has been set
 
-# The start of a message: its type, its queue's low byte, and the id that opens its first attribute.
-_HEAD = struct.Struct("=4xH13xB4x4s")
+# How much of a message is read, and where it has its type, its queue's low byte, and the id that
+# opens its first attribute. The attributes ahead of the timestamp vary.
+_HEAD, _KIND_AT, _QUEUE_AT, _ID_AT, _OTHERS_AT = 112, 4, 19, 24, 32
+_STAMP = struct.Struct("!4xQQ")
+_IS_PACKET, _IS_STAMP = struct.pack("=H", _PACKET), struct.pack("=HH", _STAMP.size, _TIMESTAMP)
 _IOVEC, _MMSGHDR = struct.Struct("PN"), struct.Struct("PIPNPNi0PI0P")
+
+
+class Burst:
+    """Packets that were read at once, by their position. Only what is asked for is decoded."""
+
+    def __init__(self, heads: bytes) -> None:
+        self.queues = heads[_QUEUE_AT::_HEAD]
+        self._heads = heads
+        self._read_at = time.monotonic()
+        self._epoch = self._read_at - time.time()
+
+    def identity(self, position: int) -> bytes:
+        start = position * _HEAD + _ID_AT
+        return self._heads[start : start + 4]
+
+    def arrival(self, position: int) -> float:
+        """When the kernel queued it, by `time.monotonic`. If it does not say, when it was read."""
+        start = position * _HEAD
+        found = self._heads.rfind(_IS_STAMP, start + _OTHERS_AT, start + _HEAD - _STAMP.size + 4)
+        if found < 0:
+            return self._read_at
+        seconds, microseconds = _STAMP.unpack_from(self._heads, found)
+        stamp: float = self._epoch + seconds + microseconds / 1e6
+        return stamp if self._read_at - _OLDEST_STAMP < stamp < self._read_at else self._read_at
 
 
 class Queues:
@@ -33,6 +62,9 @@ class Queues:
             self.socket.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 64 << 20)
         except PermissionError:  # in a user namespace
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 << 20)
+        # The kernel stamps packets only while some socket asks for that.
+        self._stamping = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._stamping.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
         for queue in range(count):
             self._bind(queue, batches, capacity)
         # By queue, whole messages but for their last four bytes, the packet id.
@@ -42,21 +74,28 @@ class Queues:
 
         # Each packet is a message of its own, and Python has no recvmmsg to read many at once.
         self._recvmmsg = ctypes.CDLL(None).recvmmsg
-        self._heads = ctypes.create_string_buffer(BURST * _HEAD.size)
+        self._heads = ctypes.create_string_buffer(BURST * _HEAD)
+        self._filled = memoryview(self._heads).cast("B")
         self._vectors = ctypes.create_string_buffer(BURST * _IOVEC.size)
         self._messages = ctypes.create_string_buffer(BURST * _MMSGHDR.size)
         for slot in range(BURST):
-            head = ctypes.addressof(self._heads) + slot * _HEAD.size
+            head = ctypes.addressof(self._heads) + slot * _HEAD
             vector = ctypes.addressof(self._vectors) + slot * _IOVEC.size
-            _IOVEC.pack_into(self._vectors, slot * _IOVEC.size, head, _HEAD.size)
+            _IOVEC.pack_into(self._vectors, slot * _IOVEC.size, head, _HEAD)
             _MMSGHDR.pack_into(self._messages, slot * _MMSGHDR.size, 0, 0, vector, 1, 0, 0, 0, 0)
 
-    def read(self) -> list[tuple[int, bytes]]:
-        """The queue and id of up to BURST waiting packets."""
+    def read(self) -> Burst:
+        """Up to BURST waiting packets."""
         flags = int(socket.MSG_DONTWAIT)
-        count = self._recvmmsg(self.socket.fileno(), self._messages, BURST, flags, None)
-        heads = _HEAD.iter_unpack(memoryview(self._heads)[: max(0, count) * _HEAD.size])
-        return [(queue, packet) for kind, queue, packet in heads if kind == _PACKET]
+        count = max(0, self._recvmmsg(self.socket.fileno(), self._messages, BURST, flags, None))
+        heads = bytes(self._filled[: count * _HEAD])
+        # Or a shorter message would inherit the timestamp of the last one in its place.
+        self._filled[: len(heads)] = bytes(len(heads))
+        kinds = heads[_KIND_AT::_HEAD], heads[_KIND_AT + 1 :: _HEAD]
+        if kinds != (_IS_PACKET[:1] * count, _IS_PACKET[1:] * count):
+            messages = (heads[start : start + _HEAD] for start in range(0, len(heads), _HEAD))
+            heads = b"".join(each for each in messages if each.startswith(_IS_PACKET, _KIND_AT))
+        return Burst(heads)
 
     @staticmethod
     def overflow_drops() -> int:

@@ -41,7 +41,8 @@ def chain_commands(
             stages[handles[0]] = ["netem", *loss.tc_words(link_mbit), "limit", str(_NO_LIMIT)]
             stages[handles[1]] = ["netem", *delay.tc_words(link_mbit)]
         if shaped:
-            stages[handles[2]] = bottleneck_words(one_way, link_mbit)
+            after_emulator = emulated and netem.touches_packets
+            stages[handles[2]] = bottleneck_words(one_way, link_mbit, after_emulator)
         parents = [root, *(f"parent {handle}1" for handle in stages)]
         return [
             f"qdisc add dev {device} {parent} handle {handle} {' '.join(words)}"

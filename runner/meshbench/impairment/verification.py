@@ -18,6 +18,7 @@ _DEVIATIONS = 4
 _STRAY_SHARE = 0.05
 # For the impairment's own work, and the wake-ups that a delayed packet costs.
 _DELAY_SLACK_MS, _DELAY_SLACK_SHARE = 1.0, 0.03
+_EARLY_MS = 0.05  # the emulator aims at the mean, so it errs both ways
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def discrepancy(
     slack = _DEVIATIONS * error + _DELAY_SLACK_SHARE * expected.rtt_ms
     # A noisy path may add more than the profile, but cannot be faster than at its best.
     noise = _DELAY_SLACK_MS + clean + statistics.pstdev(clean_rtts)
-    least = expected.least_rtt_ms - slack - (clean - min(clean_rtts))
+    least = expected.least_rtt_ms - slack - (clean - min(clean_rtts)) - _EARLY_MS
     if not least <= added <= expected.most_rtt_ms + slack + noise:
         return f"it added {added:.2f} ms to a round trip, and should add {expected.rtt_ms:.2f} ms"
     return ""

@@ -1,0 +1,56 @@
+"""The emulator with real packets, also on a kernel that has netem."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from meshbench.errors import MissingRequirementError
+from meshbench.rigs.host import wait_until
+from meshbench.rigs.lab import Lab
+from meshbench.workloads.support.pings import parse_pings
+
+
+@pytest.fixture
+def lab(monkeypatch):
+    monkeypatch.setenv("MESHBENCH_LAB_BACKEND", "emulator")
+    with Lab(["one", "two"]) as lab:
+        try:
+            lab.impair("delay 1ms", "packets", 0)
+        except MissingRequirementError as error:
+            pytest.skip(str(error))
+        yield lab
+
+
+def rtt_while_frozen(lab, seconds, *options):
+    """Of one ping, whose request comes at the start of a time in which the emulator is stopped."""
+    wrapper = lab._backend._process.pid
+    emulator = int(Path(f"/proc/{wrapper}/task/{wrapper}/children").read_text())
+    waiting = ["awk", "$3 > 0", "/proc/net/netfilter/nfnetlink_queue"]
+    os.kill(emulator, signal.SIGSTOP)
+    try:
+        command = ["ping", "-n", "-c", "1", "-W", "20", *options, lab.hosts[1].address]
+        ping = lab.hosts[0].start(command, deadline=30)
+        assert wait_until(lambda: lab.centre.succeed(waiting), 10)
+        time.sleep(seconds)
+    finally:
+        # nsenter stops when its child does.
+        for process in (emulator, wrapper):
+            os.kill(process, signal.SIGCONT)
+    return parse_pings(ping.finish()).rtts[0]
+
+
+# A type of service gives a packet a priority, which moves its timestamp in the kernel's message.
+@pytest.mark.parametrize(("words", "tos"), [("delay 1500ms", "0"), ("delay 1500ms 1ms", "0x10")])
+def test_a_delay_counts_from_the_packets_arrival_and_not_from_its_reading(lab, words, tos):
+    lab.impair(words, "packets", 0)
+    assert 2990 < rtt_while_frozen(lab, 0.8, "-Q", tos) < 3600
+
+
+def test_time_that_a_packet_lay_unread_counts_as_lateness(lab):
+    rtt = rtt_while_frozen(lab, 0.5)
+    counters = lab.impairment_counters()
+    assert counters.packets == 2
+    assert 490 < counters.late_ms < rtt
