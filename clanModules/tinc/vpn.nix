@@ -68,6 +68,7 @@ in
       peers,
       secret,
       settings,
+      relayed,
       dirs,
     }:
     let
@@ -91,6 +92,7 @@ in
           Interface = ${interface}
           BindToAddress = ${self.address}
           PrivateKeyFile = ${secret "rsa_key.priv"}
+          TunnelServer = ${if relayed then "no" else "yes"}
           ${builtins.concatStringsSep "\n" (map (peer: "ConnectTo = ${nodeName peer}") peers)}
         '';
       };

@@ -8,6 +8,10 @@ import pytest
 from meshbench.catalog import load_catalog
 from meshbench.catalog.nix import declarations_root
 from meshbench.catalog.render import check_node
+from meshbench.mesh import Mesh
+from meshbench.mesh.choice import VpnChoice
+from meshbench.mesh.detours import detours
+from meshbench.rigs.lab import Lab
 from meshbench.tools import find_program
 from vpns.variants import ALL_PASSED, meshbench, outcomes, write_variant
 
@@ -65,3 +69,15 @@ def test_asking_for_one_that_is_not_installed_is_status_3(nix, modules, tmp_path
     done = meshbench("doctor", "--vpn", "absent", "--modules", tmp_path)
     assert done.returncode == 3
     assert "Ask its makers." in done.stderr
+
+
+def test_tinc_meshes_on_a_long_path(tunnels, modules, monkeypatch):
+    """Where a key sent through the third host would arrive after a newer one."""
+    if not is_installed(modules["tinc"].vpn):
+        pytest.skip(f"tinc is not installed. {modules['tinc'].vpn.install.remedy('tinc')}")
+    monkeypatch.setattr("meshbench.mesh.CONNECT_SECONDS", 40)
+    with Lab(["one", "two", "three"]) as lab:
+        lab.impair("delay 50ms", "packets", 0)
+        mesh = Mesh(lab, VpnChoice(modules["tinc"]))
+        mesh.up()
+        assert detours(mesh) == []
