@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import subprocess
 import tempfile
 import time
@@ -131,7 +132,20 @@ class Job:
         return _contents(self._stdout) + _contents(self._stderr)
 
     def ends_within(self, seconds: float) -> bool:
-        return wait_until(lambda: not self.running, seconds, interval=0.004)
+        """Sleeps throughout: polling takes CPU from a VPN that shares these cores."""
+        if not self.running:
+            return True
+        try:
+            process = os.pidfd_open(self._process.pid)
+        except (OSError, AttributeError):  # before Linux 5.3, or a Python built without it
+            return wait_until(lambda: not self.running, seconds, interval=0.004)
+        try:
+            watcher = select.poll()
+            watcher.register(process, select.POLLIN)
+            watcher.poll(1e3 * max(0, seconds))
+        finally:
+            os.close(process)
+        return not self.running
 
     def finish(self) -> Command:
         """Wait for the job's own end, or its deadline."""
