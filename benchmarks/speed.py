@@ -12,13 +12,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from meshbench.campaign.attempt import Attempter
 from meshbench.catalog import load_catalog
 from meshbench.checks import judge
-from meshbench.mesh import Mesh
+from meshbench.intervals import median_with_interval
+from meshbench.mesh import Link, Mesh
 from meshbench.mesh.choice import choose_vpn
 from meshbench.results.manifest import Layout
 from meshbench.results.records import Attempt
@@ -29,8 +31,16 @@ from meshbench.rigs.lab import Lab
 from meshbench.workloads.support.stage import Stage
 from meshbench.workloads.support.workbench import Workbench
 
+Measure = Callable[[], float]
+
 VPN = "nebula"
 ROUNDS, SECONDS = 10, 2
+LOADS: dict[str, list[str] | None] = {
+    "idle": None,
+    "100 Mbit/s": ["--fq-rate=100M"],
+    "500 Mbit/s": ["--fq-rate=500M"],
+    "full rate": [],
+}
 MESHBENCH = [sys.executable, "-m", "meshbench"]
 # Commands that only stand by, while another does the measuring.
 HELPERS = ("server", "resources", "counter", "receiver", "sender", "first-contact", "inventory")
@@ -90,7 +100,7 @@ def by_meshbench(mesh: Mesh, workbench: Workbench, workload: str, metric: str) -
 
 
 def bare_iperf3(mesh: Mesh, *options: str) -> float:
-    source, target = mesh.ends.values()
+    source, target = mesh.ends["near"], mesh.ends["far"]
     server = target.host.start(["iperf3", "--server", "--one-off", "--port=5999"], deadline=60)
     wait_until(lambda: target.host.succeed(["ss", "-Hltn", "sport = :5999"]), 10)
     client = ["iperf3", "--json", "--port=5999", "--congestion=cubic", f"--time={SECONDS}"]
@@ -99,28 +109,36 @@ def bare_iperf3(mesh: Mesh, *options: str) -> float:
     return float(document["end"]["sum_received"]["bits_per_second"]) / 1e6
 
 
-def bare_ping(mesh: Mesh) -> float:
-    source, target = mesh.ends.values()
-    said = source.host.succeed(["ping", "-q", f"-c{200 * SECONDS}", "-i0.005", target.address])
+def bare_ping(mesh: Mesh, link: Link = ("near", "far"), interval: float = 0.005) -> float:
+    source, target = mesh.ends[link[0]], mesh.ends[link[1]]
+    options = ["-q", f"-c{round(SECONDS / interval)}", f"-i{interval}"]
+    said = source.host.succeed(["ping", *options, target.address])
     return float(re.findall(r"= [\d.]+/([\d.]+)/", said)[0])
 
 
-def interleaved(one: Callable[[], float], other: Callable[[], float]) -> tuple[float, float]:
-    values: dict[Callable[[], float], list[float]] = {one: [], other: []}
-    for number in range(ROUNDS):
-        for measure in (one, other)[:: -1 if number % 2 else 1]:
-            values[measure].append(measure())
-    return statistics.median(values[one]), statistics.median(values[other])
+def pairs(one: Measure, other: Measure, rounds: int) -> list[tuple[float, float]]:
+    """Each is first in every other round."""
+    found = []
+    for number in range(rounds):
+        values = {measure: measure() for measure in (one, other)[:: -1 if number % 2 else 1]}
+        found.append((values[one], values[other]))
+    return found
 
 
-def overhead_on(lab: Lab, vpn: str) -> None:
+def interleaved(one: Measure, other: Measure, rounds: int = ROUNDS) -> tuple[float, float]:
+    ones, others = zip(*pairs(one, other, rounds), strict=True)
+    return statistics.median(ones), statistics.median(others)
+
+
+def overhead_on(lab: Lab, vpn: str, tcp_rounds: int) -> None:
     mesh, workbench = Mesh(lab, choose_vpn(vpn, load_catalog())), Workbench(lab.hosts, {})
     mesh.up()
-    ours, bare = interleaved(
-        lambda: by_meshbench(mesh, workbench, "tcp", "throughput"), lambda: bare_iperf3(mesh)
-    )
-    figure = f"{ours / bare - 1:+.2%} ({ours:.1f} for {bare:.1f} Mbit/s)"
-    show(f"TCP against bare iperf3, {vpn}", figure, "within 2%", abs(ours / bare - 1) <= 0.02)
+    ours_tcp = partial(by_meshbench, mesh, workbench, "tcp", "throughput")
+    rates = pairs(ours_tcp, partial(bare_iperf3, mesh), tcp_rounds)
+    # Pair by pair, which cancels the machine's drift.
+    gap, low, high = median_with_interval([ours / bare - 1 for ours, bare in rates])
+    figure = f"{gap:+.2%} ({low:+.2%} to {high:+.2%})"
+    show(f"TCP against bare iperf3, {vpn}", figure, "within 2%", abs(gap) <= 0.02)
     ours, bare = interleaved(
         lambda: by_meshbench(mesh, workbench, "ping", "rtt"), lambda: bare_ping(mesh)
     )
@@ -131,39 +149,47 @@ def overhead_on(lab: Lab, vpn: str) -> None:
 
 def overhead() -> None:
     with Lab(["near", "far"]) as lab:
-        for vpn in ("internal", VPN):
-            overhead_on(lab, vpn)
+        overhead_on(lab, "internal", ROUNDS)
+        # Where the cores are the limit, single trials scatter by far more than the target.
+        overhead_on(lab, VPN, 6 * ROUNDS)
 
 
 def emulator() -> None:
     os.environ["MESHBENCH_LAB_BACKEND"] = "emulator"
-    with Lab(["near", "far"]) as lab:
-        mesh, late = Mesh(lab, choose_vpn("internal", load_catalog())), list[float]()
+    with Lab(["near", "far", "caller", "called"]) as lab:
+        mesh = Mesh(lab, choose_vpn("internal", load_catalog()))
         mesh.up()
 
-        def under(words: str, *options: str) -> float:
+        def throughput(words: str) -> float:
             lab.impair(words, "packets", 0)
-            rate, counters = bare_iperf3(mesh, *options), lab.impairment_counters()
-            late.extend([counters.late_ms / counters.packets] if words else [])
-            return rate
+            return bare_iperf3(mesh)
 
-        impaired, clean = interleaved(lambda: under("delay 1ms"), lambda: under(""))
+        def one_way_ms(words: str, load: list[str] | None, counted: list[float]) -> float:
+            """By ping, between two hosts that share the emulator with the load but no link."""
+            lab.impair(words, "packets", 0)
+            with ThreadPoolExecutor() as pool:
+                rtt = pool.submit(bare_ping, mesh, ("caller", "called"), 0.02)
+                if load is not None:
+                    bare_iperf3(mesh, *load)
+            if words:
+                counters = lab.impairment_counters()
+                counted.append(counters.late_ms / counters.packets)
+            return rtt.result() / 2
+
+        impaired, clean = interleaved(lambda: throughput("delay 1ms"), lambda: throughput(""))
         figure = f"{impaired / clean:.1%} ({impaired:.0f} of {clean:.0f} Mbit/s)"
         show("Emulator at delay 1ms, TCP", figure, "97% or more", impaired >= 0.97 * clean)
-        lab.impair("", "packets", 0)
-        at_full_rate, idle = statistics.median(late), bare_ping(mesh)
-        lab.impair("delay 1ms", "packets", 0)
-        lateness = {"idle": (bare_ping(mesh) - idle) / 2 - 1}
-        for mbit in (100, 500):
-            under("delay 1ms", f"--fq-rate={mbit}M")
-            lateness[f"{mbit} Mbit/s"] = late[-1]
-        for load, ms in (lateness | {"full rate": at_full_rate}).items():
-            show(
-                f"Its mean delay over 1 ms, {load}",
-                f"{ms:+.3f} ms",
-                "within 0.2 ms",
-                abs(ms) <= 0.2,
+        for name, load in LOADS.items():
+            counted: list[float] = []
+            delayed, clean = interleaved(
+                partial(one_way_ms, "delay 1ms", load, counted),
+                partial(one_way_ms, "", load, counted),
+                rounds=4,
             )
+            pinged, own = delayed - clean - 1, statistics.median(counted)
+            figure = f"{pinged:+.3f} ms by ping, {own:+.3f} by its count"
+            met = max(abs(pinged), abs(own)) <= 0.2
+            show(f"Its mean delay over 1 ms, {name}", figure, "within 0.2 ms", met)
 
 
 def start() -> None:
