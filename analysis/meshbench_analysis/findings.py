@@ -9,11 +9,10 @@ from enum import StrEnum
 from typing import TypeVar
 
 from meshbench.metrics import HEADLINE_METRICS
-from meshbench.results.trial import ALL_HOSTS, Status
+from meshbench.results.trial import ALL_HOSTS, Cell, Status
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.text import WORKLOAD_TITLES, counted, distinct, metric_info, number
 
-Cell = tuple[str, str, str, str, str]
 Key = TypeVar("Key", bound=Hashable)
 
 UNEVEN_RATIO = 3.0

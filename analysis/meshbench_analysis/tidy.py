@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from meshbench.metrics import HEADLINE_METRICS, METRICS
+from meshbench.results.trial import Cell
 from meshbench_analysis.campaign import Campaign, Observation
-from meshbench_analysis.findings import Cell, Finding, grouped
+from meshbench_analysis.findings import Finding, grouped
 from meshbench_analysis.statistics import interval_kind, median_with_interval
 from meshbench_analysis.text import distinct, metric_info
 

@@ -37,7 +37,7 @@ BROKEN = {
     ),
     "the hub relays": (
         "direct",
-        ["of what second sent third went straight there"],
+        ["what second sent third did not go straight there"],
         """after node (if self.name == hub.name then ''
           echo 1 > /proc/sys/net/ipv4/ip_forward
           echo 0 | tee /proc/sys/net/ipv4/conf/*/send_redirects

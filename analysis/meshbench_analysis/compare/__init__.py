@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from meshbench.errors import BadInputError
 from meshbench.metrics import METRICS
 from meshbench.names import resolve_name
+from meshbench.results.trial import Cell
 from meshbench_analysis.compare.sides import Side, read_sides
 from meshbench_analysis.compare.surroundings import differences
 from meshbench_analysis.compare.verdicts import Judgement, Pair, Verdict, judge_pairs
-from meshbench_analysis.findings import Cell, headline_metric
+from meshbench_analysis.findings import headline_metric
 from meshbench_analysis.text import distinct
 
 _NOT_INTERLEAVED = (

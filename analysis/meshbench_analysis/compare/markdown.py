@@ -4,11 +4,10 @@ import statistics
 from collections import Counter
 from collections.abc import Container, Sequence
 
-from meshbench.results.trial import DEFAULT_TUNING
+from meshbench.results.trial import DEFAULT_TUNING, Cell
 from meshbench_analysis.campaign import Observation
 from meshbench_analysis.compare import Comparison
 from meshbench_analysis.compare.verdicts import RISK, Judgement, Verdict
-from meshbench_analysis.findings import Cell
 from meshbench_analysis.tables import markdown_text
 from meshbench_analysis.text import counted, metric_info, with_unit
 

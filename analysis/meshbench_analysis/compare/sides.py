@@ -6,8 +6,9 @@ from pathlib import Path
 
 from meshbench.errors import BadInputError
 from meshbench.names import nearest_hint
+from meshbench.results.trial import Cell
 from meshbench_analysis.campaign import Campaign, Observation
-from meshbench_analysis.findings import Cell, grouped
+from meshbench_analysis.findings import grouped
 from meshbench_analysis.readers import read_campaigns
 from meshbench_analysis.text import distinct, listed, settings_of
 

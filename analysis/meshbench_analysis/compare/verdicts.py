@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from meshbench.results.trial import Cell
 from meshbench_analysis.campaign import Observation
-from meshbench_analysis.findings import Cell
 from meshbench_analysis.ratios import FEWEST_REPEATS, Ratio, ratio_between, samples_of
 from meshbench_analysis.text import metric_info
 

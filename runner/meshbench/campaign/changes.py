@@ -39,8 +39,7 @@ def _of_vpn(run: Run, rig: Rig, vpn: VpnChoice) -> Iterator[str]:
     if planned.declaration not in ("", vpn.module.digest):
         yield f"{vpn.name}: its vpn.nix has been edited (now {vpn.module.digest[:12]})"
     recorded = starts[0].binaries
-    as_declared = not vpn.overrides and not vpn.bin_folder
-    for host, hashes in installed_hashes(rig, vpn, as_declared).items():
+    for host, hashes in installed_hashes(rig, vpn).items():
         for program, digest in hashes.items():
             old = recorded.get(f"{program} on {host}", recorded.get(program, digest))
             if old != digest:

@@ -12,9 +12,7 @@ from meshbench.results.manifest import Plan
 from meshbench.results.reading import Reading
 from meshbench.results.records import Attempt, SettledCell
 from meshbench.results.run import Run
-from meshbench.results.trial import Trial
-
-Cell = tuple[str, str, str, str, str]
+from meshbench.results.trial import Cell, Trial
 
 
 class Ledger:

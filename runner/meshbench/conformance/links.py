@@ -1,11 +1,10 @@
 """The rules about packets: large ones pass, and they go straight to their peer."""
 
 from meshbench.mesh import Link, Mesh
+from meshbench.mesh.detours import detours
 from meshbench.rigs.host import in_parallel
 
 _HEADERS = {4: 28, 6: 48}  # IP and ICMP
-_PINGS = 40
-_PING_BYTES = 500
 _ANSWER_SECONDS = 3
 
 
@@ -21,7 +20,7 @@ def size_faults(mesh: Mesh) -> list[str]:
         source = mesh.ends[link[0]]
         size = source.mtu - _HEADERS[source.family]
         # A VPN may answer the first with its path's own MTU, at which ping gives up.
-        return any(_ping(mesh, link, 3, size, "0.1") for _ in range(2))
+        return any(_ping(mesh, link, size) for _ in range(2))
 
     for link, passed in zip(mesh.links, in_parallel(passes, mesh.links), strict=True):
         if not passed:
@@ -31,26 +30,17 @@ def size_faults(mesh: Mesh) -> list[str]:
 
 
 def path_faults(mesh: Mesh) -> list[str]:
-    faults = []
-    for source, target in mesh.links:
-        before = _underlay_bytes(mesh, source, target)
-        _ping(mesh, (source, target), _PINGS, _PING_BYTES, "0.002")
-        share = (_underlay_bytes(mesh, source, target) - before) / (_PINGS * _PING_BYTES)
-        if share < 1:
-            faults.append(f"only {share:.0%} of what {source} sent {target} went straight there")
+    faults = [
+        f"what {source} sent {target} did not go straight there" for source, target in detours(mesh)
+    ]
     return faults + [
         f"the direct probe on {source} says no for {target}"
         for source, target in mesh.relayed(mesh.links)
     ]
 
 
-def _ping(mesh: Mesh, link: Link, count: int, size: int, interval: str) -> bool:
+def _ping(mesh: Mesh, link: Link, size: int) -> bool:
     source, target = mesh.ends[link[0]], mesh.ends[link[1]]
-    command = ["ping", "-n", "-q", "-c", str(count), "-s", str(size), "-i", interval]
+    command = ["ping", "-n", "-q", "-c", "3", "-s", str(size), "-i", "0.1"]
     command += ["-w", str(_ANSWER_SECONDS), "-I", source.interface, "-I", source.address]
     return source.host.run([*command, target.address]).returncode == 0
-
-
-def _underlay_bytes(mesh: Mesh, source: str, target: str) -> int:
-    pairs = {(pair.source, pair.target): pair.bytes for pair in mesh.rig.traffic()}
-    return pairs[source, target]

@@ -97,7 +97,7 @@ class Mesh:
         """Wait until every host answers every other, and for a while until all do so directly."""
         # One way first: two handshakes that cross can cancel each other for seconds.
         self.await_answers(list(itertools.combinations(reversed(self.ends), 2)))
-        self.await_answers(self.links)
+        self.await_answers(list(itertools.combinations(self.ends, 2)))
         waiting = [] if self.relay else self.watched_links
 
         def are_direct() -> bool:
@@ -150,8 +150,8 @@ class Mesh:
         return self.keys.scrub(text) if self.keys else text
 
     def _deploy(self, module: Module) -> None:
-        as_declared = not self.choice.overrides and not self.choice.bin_folder and not self.relay
-        if as_declared and (deployed := self.rig.deployed_daemons(module)):
+        may_use_deployed = self.choice.as_declared and not self.relay
+        if may_use_deployed and (deployed := self.rig.deployed_daemons(module)):
             self.daemons = deployed
             return
         hosts = self.rig.hosts

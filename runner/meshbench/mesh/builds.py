@@ -63,9 +63,9 @@ def identify_build(
     return Build(version, binaries)
 
 
-def installed_hashes(rig: Rig, choice: VpnChoice, deployed: bool) -> dict[str, dict[str, str]]:
+def installed_hashes(rig: Rig, choice: VpnChoice) -> dict[str, dict[str, str]]:
     """By host, the hash of each program that a start would run now. It starts nothing."""
-    daemons = rig.deployed_daemons(choice.module) if choice.module and deployed else None
+    daemons = rig.deployed_daemons(choice.module) if choice.module and choice.as_declared else None
     programs = " ".join(choice.programs)
     on_path = shell(
         f"programs=$1 PATH=${{2:+$2:}}$PATH{_HASHES}", programs, choice.bin_folder or ""

@@ -26,6 +26,11 @@ class VpnChoice:
         return f"{self.module.name}:{spell_settings(chosen)}" if chosen else self.module.name
 
     @property
+    def as_declared(self) -> bool:
+        """With no setting changed and no other build, so that deployed units can serve."""
+        return not self.overrides and not self.bin_folder
+
+    @property
     def programs(self) -> list[str]:
         if self.module is None:
             return []

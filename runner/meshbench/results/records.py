@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from meshbench.results.trial import Outcome, Record, Setting, Trial
+from meshbench.results.trial import Cell, Outcome, Record, Setting, Trial
 
 Ending = Literal["exited", "stopped", "deadline"]
 DataPlane = Literal["kernel", "userspace", "none"]
@@ -120,7 +120,7 @@ class ProfileCheck(Record):
 class SettledCell(Record):
     """A cell that needs no more trials, under --precision."""
 
-    cell: tuple[str, str, str, str, str]
+    cell: Cell
     precision: float | None  # as reached; none if no trial gave a value
     skipped: list[int]  # positions in the plan
 

@@ -10,6 +10,7 @@ DEFAULT_TUNING = "default"
 ALL_HOSTS = "all"
 
 Setting = bool | int | float | str
+Cell = tuple[str, str, str, str, str]  # vpn, profile, tuning, workload, variant
 
 
 class Record(BaseModel):
@@ -48,7 +49,7 @@ class Trial(Record):
     repeat: int
 
     @property
-    def cell(self) -> tuple[str, str, str, str, str]:
+    def cell(self) -> Cell:
         return (self.vpn, self.profile, self.tuning, self.workload, self.variant)
 
     def __str__(self) -> str:

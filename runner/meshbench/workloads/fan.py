@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from meshbench.results.reading import TOTAL, Reading, Series, TrialError
+from meshbench.results.reading import TOTAL, Reading, Series
 from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
 from meshbench.tools import IPERF3, PYTHON
 from meshbench.workloads.base import CongestionControl, SegmentSize, TimedOptions, Workload
 from meshbench.workloads.support import iperf3
+from meshbench.workloads.support.output import ring_of
 from meshbench.workloads.support.stage import Stage
 
 
@@ -46,9 +46,7 @@ class Fan(Workload[FanOptions]):
         iperf3.run_flows(stage, links, options.duration, words, sampled=stage.ends[-1])
 
     def parse(self, attempt: Attempt, options: FanOptions) -> Reading:
-        hosts = str(attempt.facts.get("ring", "")).split()
-        if len(hosts) < 2:
-            raise TrialError(Status.FAILED, "the record does not say which hosts took part")
+        hosts = ring_of(attempt)
         transfers = iperf3.read_tcp(attempt, options.links(hosts), options.cc)
         reading = iperf3.tcp_reading(transfers)
         seconds = zip(*(each.series for each in transfers), strict=False)

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from meshbench.results.reading import Reading, TrialError
+from meshbench.results.reading import Reading
 from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
 from meshbench.rigs.host import ring
 from meshbench.tools import IPERF3, PYTHON
 from meshbench.workloads.base import CongestionControl, TimedOptions, Workload
 from meshbench.workloads.support import iperf3
+from meshbench.workloads.support.output import ring_of
 from meshbench.workloads.support.stage import Stage
 
 
@@ -34,9 +34,7 @@ class Parallel(Workload[ParallelOptions]):
         iperf3.run_flows(stage, _links(hosts), options.duration, iperf3.tcp_words(options.cc))
 
     def parse(self, attempt: Attempt, options: ParallelOptions) -> Reading:
-        hosts = str(attempt.facts.get("ring", "")).split()
-        if len(hosts) < 2:
-            raise TrialError(Status.FAILED, "the record does not say which hosts took part")
+        hosts = ring_of(attempt)
         transfers = iperf3.read_tcp(attempt, _links(hosts), options.cc)
         reading = iperf3.tcp_reading(transfers)
         for metric, flows in (("forward", transfers[::2]), ("reverse", transfers[1::2])):

@@ -35,6 +35,14 @@ def command_of(attempt: Attempt, role: str) -> Command:
     raise TrialError(Status.FAILED, f"the {role} never ran")
 
 
+def ring_of(attempt: Attempt) -> list[str]:
+    """The hosts of a trial on all links."""
+    hosts = str(attempt.facts.get("ring", "")).split()
+    if len(hosts) < 2:
+        raise TrialError(Status.FAILED, "the record does not say which hosts took part")
+    return hosts
+
+
 def require_in_time(command: Command, tool: str) -> None:
     if command.ending == "deadline":
         reason = f"{tool} on {command.host} had not ended after {command.elapsed:.0f} s"
