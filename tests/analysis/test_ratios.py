@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 from scipy import stats
@@ -80,3 +81,22 @@ def test_on_one_link_the_interval_is_students():
     ratio = ratio_between(*([Sample("a", n, v) for n, v in enumerate(s)] for s in (before, after)))
     test = stats.ttest_ind(list(map(math.log, after)), list(map(math.log, before)))
     assert (ratio.low, ratio.high) == pytest.approx(list(map(math.exp, test.confidence_interval())))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        ([0] * 6, [4, 5, 6, 4.5, 7, 5], Verdict.WORSE),
+        ([4, 5, 6, 4.5, 7, 5], [0, 0, 0.1, 0, 0, 0], Verdict.BETTER),
+        ([0] * 6, [0, 0, 0, 0, 0, 30], Verdict.INCONCLUSIVE),
+        ([0] * 6, [4, 5, 6], Verdict.INCONCLUSIVE),
+        ([0] * 6, [0] * 6, Verdict.SAME),
+    ],
+)
+def test_a_loss_that_was_or_is_zero_is_judged_by_rank(before, after, verdict):
+    def losses(values):
+        usual = trials(random.Random(0), 2, 0, 0)
+        return [replace(each, metrics={"loss": v}) for each, v in zip(usual, values, strict=False)]
+
+    pair = Pair(("x", "p", "default", "udp", ""), "loss", losses(before), losses(after))
+    assert judge_pairs([pair], 0.05)[0].verdict is verdict

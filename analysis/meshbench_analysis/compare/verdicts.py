@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import fmean
 
 from meshbench.results.trial import Cell
 from meshbench_analysis.campaign import Observation
-from meshbench_analysis.ratios import FEWEST_REPEATS, Ratio, ratio_between, samples_of
+from meshbench_analysis.ratios import FEWEST_REPEATS, Ratio, Sample, ratio_between, samples_of
 from meshbench_analysis.text import metric_info
 
 RISK = 0.05  # that any interval of one comparison misses
@@ -58,18 +59,40 @@ def _judge(pair: Pair, threshold: float, risk: float) -> Judgement:
     note = "; ".join(f"{side}: {text}" for side, text in failures.items() if text)
     if not before or not after:
         return Judgement(pair, _without_values(pair), note=note or "unavailable on one side")
-    ratio = ratio_between(before, after, risk)
-    if ratio is None:
-        values = {each.value for each in (*before, *after)}
-        verdict = Verdict.SAME if values == {0} and not note else Verdict.INCONCLUSIVE
-        return Judgement(pair, verdict, note=note or "zeros have no ratio")
-    verdict = verdict_of(ratio, metric_info(pair.metric).better != "lower", threshold)
-    # The ratio describes the survivors alone, and so cannot clear a side that has others.
+    higher_is_better = metric_info(pair.metric).better != "lower"
+    if ratio := ratio_between(before, after, risk):
+        verdict = verdict_of(ratio, higher_is_better, threshold)
+        if ratio.low is None:
+            note = note or f"it takes {FEWEST_REPEATS} repeats or more"
+    else:
+        verdict = _by_rank(before, after, higher_is_better, threshold, risk)
+        note = note or "zeros have no ratio, so the trials were ranked"
+    # The verdict describes the survivors alone, and so cannot clear a side that has others.
     if failures["after"] and verdict is not Verdict.WORSE:
         verdict = Verdict.INCONCLUSIVE
-    if ratio.low is None:
-        note = note or f"it takes {FEWEST_REPEATS} repeats or more"
     return Judgement(pair, verdict, ratio, note)
+
+
+def _by_rank(
+    before: Sequence[Sample],
+    after: Sequence[Sample],
+    higher_is_better: bool,
+    threshold: float,
+    risk: float,
+) -> Verdict:
+    """For a metric such as loss, which may go from none to much."""
+    from scipy.stats import mannwhitneyu  # slow to import, and seldom needed
+
+    old, new = ([each.value for each in side] for side in (before, after))
+    if not any(old + new):
+        return Verdict.SAME
+    repeats = min(len({each.repeat for each in side}) for side in (before, after))
+    test, change = mannwhitneyu(new, old), fmean(new) - fmean(old)
+    rose = test.statistic > len(old) * len(new) / 2
+    is_clear = repeats >= FEWEST_REPEATS and test.pvalue < risk and rose == (change > 0)
+    if not is_clear or abs(change) <= threshold * fmean(old):
+        return Verdict.INCONCLUSIVE
+    return Verdict.BETTER if rose == higher_is_better else Verdict.WORSE
 
 
 def _without_values(pair: Pair) -> Verdict:
