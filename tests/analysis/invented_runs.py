@@ -3,7 +3,7 @@
 import json
 
 from meshbench.results.folder import RunWriter
-from meshbench.results.manifest import PlannedProfile, PlannedTrial, PlannedVpn
+from meshbench.results.manifest import Layout, PlannedProfile, PlannedTrial, PlannedVpn
 from meshbench.results.run import Run
 from meshbench.results.trial import Outcome, Status, spell_settings
 from runner.recorded import FORMAT_1, attempt, command, with_command
@@ -12,24 +12,24 @@ from runner.recorded import FORMAT_1, attempt, command, with_command
 def invent_run(folder, cells, repeats=6, **manifest_changes):
     """`cells` lists (fields of the trial and settings, Mbit/s or the status of a failure)."""
     original, manifest = attempt("tcp"), Run(FORMAT_1).manifest
-    made = []
+    made, planned = [], []
     for fields, result in cells:
         named = {key: fields[key] for key in ("vpn", "profile", "tuning") if key in fields}
         settings = {key: value for key, value in fields.items() if key not in named}
+        variant = spell_settings(settings)
+        layout = Layout(hosts=settings.pop("hosts", 3))
         for repeat in range(1, repeats + 1):
-            changes = {**named, "variant": spell_settings(settings), "repeat": repeat}
+            changes = {**named, "variant": variant, "repeat": repeat}
             if isinstance(result, Status):
                 each = original.model_copy(update={"fault": Outcome(status=result, reason="<b>so")})
             else:
                 each = _at_rate(original, result * (1 + (repeat - (repeats + 1) / 2) / 500))
             trial = original.trial.model_copy(update=changes)
-            made.append(
-                each.model_copy(update={"trial": trial, "settings": each.settings | settings})
-            )
+            asked = {"trial": trial, "settings": each.settings | settings}
+            made.append(each.model_copy(update=asked))
+            planned.append(PlannedTrial(**asked, estimated_seconds=1, layout=layout))
     plan = {
-        "trials": [
-            PlannedTrial(trial=a.trial, settings=a.settings, estimated_seconds=1) for a in made
-        ],
+        "trials": planned,
         "vpns": [_vpn(name) for name in dict.fromkeys(a.trial.vpn for a in made)],
         "profiles": [
             PlannedProfile(name=n, netem=n) for n in dict.fromkeys(a.trial.profile for a in made)

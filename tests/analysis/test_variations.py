@@ -7,7 +7,7 @@ import pytest
 from analysis.invented_runs import invent_run
 from analysis.legibility import assert_legible
 from analysis.made_up import rows
-from meshbench.results.trial import Status
+from meshbench.results.trial import BARE_LINK, Status
 from meshbench_analysis.experiments import analyse
 from meshbench_analysis.readers import read_campaigns
 from meshbench_analysis.report import write_report
@@ -60,6 +60,13 @@ def test_a_vpns_own_setting_is_one_line(tmp_path):
     cells = [({"vpn": "a:mtu=1000"}, 10), ({"vpn": "a"}, 13), ({"vpn": "a:mtu=9000"}, 90)]
     (sweep,) = swept(invent_run(tmp_path, cells, repeats=1)).values()
     assert sweep.steps == [1000, 1300, 9000] and [row.title for row in sweep.rows] == ["A"]
+
+
+def test_the_bare_link_has_a_curve_of_throughput_but_none_of_a_vpns_memory(tmp_path):
+    cells = [({"vpn": vpn, "hosts": n}, 10) for vpn in (BARE_LINK, "a") for n in (3, 5)]
+    found = swept(invent_run(tmp_path, cells, repeats=1))
+    assert len(found["tcp-throughput-by-hosts"].rows) == 2
+    assert [row.title for row in found["tcp-vpn_memory-by-hosts"].rows] == ["A"]
 
 
 def test_an_ordinary_run_sweeps_nothing():

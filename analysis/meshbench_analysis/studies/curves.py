@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from meshbench.results.trial import Status
+from meshbench.results.trial import BARE_LINK, Status
 from meshbench_analysis.findings import headline_metric
 from meshbench_analysis.grid import Row
 from meshbench_analysis.statistics import Estimate
@@ -32,6 +32,7 @@ _ALSO = {
     ("fan", "hosts"): ("vpn_memory",),
     ("tcp", "relay-cores"): ("relay_cpu",),
 }
+_OF_A_VPN = ("vpn_memory", "relay_cpu")  # which the bare link has not
 
 
 @dataclass(frozen=True)
@@ -88,13 +89,11 @@ def _sweeps_of(workload: str, parameter: Parameter, places: list[Place]) -> Iter
         drawn = [
             Panel(
                 ", ".join(distinct(value.label for value in key if value not in shared)),
-                {
-                    row: {x: _point(line[x], metric) for x in sorted(line)}
-                    for row, line in lines.items()
-                },
+                _lines(lines, metric),
             )
             for key, lines in panels.items()
         ]
+        drawn = [panel for panel in drawn if panel.lines]
         title = f"{WORKLOAD_TITLES.get(workload, workload)}: {metric_info(metric).title}"
         for start in range(0, len(drawn), MOST_PANELS):
             yield Sweep(
@@ -129,6 +128,14 @@ def _line_of(row: Row, swept: Value) -> Row:
     others = ";".join(each for each in overrides.split(";") if each != swept.label)
     title = f"{row.title.removesuffix(overrides).strip()} {others}".strip()
     return Row(title, row.colour, f"{module}:{others}")
+
+
+def _lines(lines: dict[Row, dict[float, Place]], metric: str) -> dict[Row, dict[float, Point]]:
+    return {
+        row: {x: _point(line[x], metric) for x in sorted(line)}
+        for row, line in lines.items()
+        if row.vpn != BARE_LINK or metric not in _OF_A_VPN
+    }
 
 
 def _point(place: Place, metric: str) -> Point:
