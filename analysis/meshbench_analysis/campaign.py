@@ -1,5 +1,6 @@
 """What every reader yields: one run's trials and surroundings, whatever format they came in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,6 +51,17 @@ class Observation:
         if source == ALL_HOSTS:
             return "all links"
         return source if target in (ALL_HOSTS, source) else f"{source}→{target}"
+
+
+def all_stalled(trials: Sequence[Observation]) -> bool:
+    return {each.outcome.status for each in trials} == {Status.STALLED}
+
+
+def absence_of(trials: Sequence[Observation]) -> str:
+    """The word for trials of which none gave the value."""
+    if any(each.ok for each in trials):
+        return "unavailable"
+    return "stalled" if all_stalled(trials) else "failed"
 
 
 @dataclass(frozen=True)

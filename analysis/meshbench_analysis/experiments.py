@@ -8,7 +8,7 @@ import pandas as pd
 
 from meshbench.results.trial import BARE_LINK, DEFAULT_TUNING
 from meshbench_analysis import tidy
-from meshbench_analysis.campaign import Campaign, Observation
+from meshbench_analysis.campaign import Campaign, Observation, all_stalled
 from meshbench_analysis.findings import Finding, find, grouped, headline_metric
 from meshbench_analysis.grid import Grid, Row, rank_key, vpn_colours
 from meshbench_analysis.readers import thesis
@@ -167,7 +167,12 @@ def _estimate(record: dict[str, Any], trials: list[Observation], marked: bool) -
     metric = record["metric"]
     if not record["n"]:
         reasons = distinct(each.unavailable.get(metric, "") for each in trials)
-        return Estimate(failed=record["failed"], marked=marked, unavailable="; ".join(reasons))
+        return Estimate(
+            failed=record["failed"],
+            marked=marked,
+            unavailable="; ".join(reasons),
+            stalled=all_stalled(trials),
+        )
     return Estimate(
         value=record["median"],
         low=record["low"],

@@ -23,6 +23,7 @@ class Estimate:
     marked: bool = False  # it rests on a finding
     unavailable: str = ""
     samples: tuple[float, ...] = ()
+    stalled: bool = False  # every trial did: the VPN's fault, and not a tool's
 
     @property
     def crossed(self) -> bool:
@@ -33,6 +34,8 @@ class Estimate:
         """The word for a cell that has no value."""
         if self.unavailable:
             return "unavailable"
+        if self.stalled:
+            return "stalled"
         return "failed" if self.failed else "no data"
 
 

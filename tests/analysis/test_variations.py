@@ -1,6 +1,7 @@
 """The curves and ratios of what a run varied."""
 
 import itertools
+import re
 
 import pytest
 
@@ -52,7 +53,8 @@ def test_each_swept_number_gets_a_curve_that_tells_a_collapse_from_a_failure(tmp
     monkeypatch.setattr("meshbench_analysis.figures.render._MOST_PROCESSES", 1)
     monkeypatch.setattr("meshbench_analysis.figures.render._save", save)
     page = write_report([run], tmp_path / "out").page.read_text()
-    assert page.count('<img src="data:') == 3 and ">collapsed<" in page and "<b>so" not in page
+    assert page.count('<img src="data:') == 3 and "<b>so" not in page
+    assert re.findall(r'class="crossed">.*?<span>(\w+)', page)[:2] == ["failed", "stalled"]
     assert_legible(drawn[:3], monkeypatch)
 
 
@@ -74,7 +76,7 @@ def test_an_ordinary_run_sweeps_nothing():
 
 
 def test_tunings_are_held_against_their_reference(tmp_path, drawings):
-    results = {"default": 10, "cubic": 11, "bbr": 55, "other": Status.FAILED}
+    results = {"default": 10, "cubic": 11, "bbr": 55, "other": Status.STALLED}
     run = invent_run(tmp_path / "run", [({"tuning": name}, v) for name, v in results.items()])
     write_report([run], tmp_path)
     found = {
@@ -86,5 +88,5 @@ def test_tunings_are_held_against_their_reference(tmp_path, drawings):
     assert 4.9 < float(bbr["low"]) < float(bbr["ratio"]) == pytest.approx(5)
     assert (found["other-over-default"]["ratio"], found["other-over-default"]["note"]) == (
         "",
-        "failed",
+        "stalled",
     )

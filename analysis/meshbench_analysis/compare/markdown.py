@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 
 from meshbench.results.trial import DEFAULT_TUNING, Cell
-from meshbench_analysis.campaign import Observation
+from meshbench_analysis.campaign import Observation, absence_of
 from meshbench_analysis.compare import Comparison
 from meshbench_analysis.compare.verdicts import RISK, Judgement, Verdict
 from meshbench_analysis.tables import markdown_text
@@ -68,7 +68,7 @@ def _row(judgement: Judgement) -> tuple[str, ...]:
 def _median(trials: Sequence[Observation], metric: str) -> str:
     if values := [each.metrics[metric] for each in trials if metric in each.metrics]:
         return f"{with_unit(statistics.median(values), metric_info(metric).unit)} (n={len(values)})"
-    return "unavailable" if any(each.ok for each in trials) else "failed"
+    return absence_of(trials)
 
 
 def _name(cell: Cell) -> str:

@@ -11,6 +11,7 @@ from meshbench_analysis.figures.sheet import (
     SMALL_FONT,
     WIDTH,
     Sheet,
+    label_colour,
     lines_in,
     row_labels,
     value_label,
@@ -37,12 +38,15 @@ def heatmap(grid: Grid) -> Figure:
     down = max([0.3, *(0.15 * lines_in(label) + 0.04 for label in labels)])
     headings = [wrapped(column, across - 0.1) for column in grid.columns]
     header = LINE * max(map(lines_in, headings), default=0) + 0.06
-    crossed = any(cell.crossed for cell in grid.estimates())
+    empty = [cell for cell in grid.estimates() if cell.crossed]
     sheet = Sheet(
         grid,
         header + down * len(labels) + (0.72 if grid.values() else 0.1),
         width,
-        notes=["Crossed: every trial failed"] * crossed,
+        notes=[
+            "Crossed: every trial failed" * any(not cell.stalled for cell in empty),
+            "Stalled: connected, then moved nothing" * any(cell.stalled for cell in empty),
+        ],
     )
     top = sheet.top + header
     for column, heading in enumerate(headings):
@@ -56,11 +60,13 @@ def heatmap(grid: Grid) -> Figure:
             x = left + (column + 0.5) * across
             boxes.append(_box(x, y, across / 2 - _GAP, down / 2 - _GAP))
             fills.append(_EMPTY if cell.value is None else scale.fill(cell.value))
-            if cell.crossed:
+            if cell.crossed and not cell.stalled:
                 corners = _box(x, y, 0.07, 0.07)
                 crosses += [corners[::2], corners[1::2]]
             elif cell.value is None:
-                sheet.text(x, y, cell.absence, ha="center", color=MUTED, size=SMALL_FONT)
+                sheet.text(
+                    x, y, cell.absence, ha="center", color=label_colour(cell), size=SMALL_FONT
+                )
             else:
                 sheet.text(x, y, value_label(cell), ha="center", color=scale.ink(cell.value))
     _paint(sheet, boxes, fills)

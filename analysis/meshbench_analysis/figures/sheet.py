@@ -122,7 +122,7 @@ def row_labels(grid: Grid, most_lines: int = 3) -> tuple[list[str], float]:
 
 def value_label(cell: Estimate) -> str:
     if cell.value is None:
-        return f"{CROSS} failed" if cell.crossed else cell.absence
+        return f"{CROSS} {cell.absence}" if cell.crossed else cell.absence
     return number(cell.value) + MARK * cell.marked
 
 

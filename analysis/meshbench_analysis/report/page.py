@@ -5,7 +5,7 @@ from collections import Counter
 import jinja2
 
 from meshbench_analysis import text
-from meshbench_analysis.campaign import Campaign
+from meshbench_analysis.campaign import Campaign, absence_of
 from meshbench_analysis.experiments import Analysis, Experiment
 from meshbench_analysis.findings import EXPLANATIONS, Rule, grouped, link_medians
 from meshbench_analysis.report import timelines
@@ -48,6 +48,7 @@ def render_page(analysis: Analysis, variations: Variations | None = None) -> str
         gradient=", ".join(shade(step / 8) for step in range(9)),
         interval_kind=interval_kind,
         link_medians=link_medians,
+        absence_of=absence_of,
         links_of=_links_of,
         longest_bar=_longest_bar,
         metric_info=text.metric_info,

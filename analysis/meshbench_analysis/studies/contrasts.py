@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from meshbench.results.trial import DEFAULT_TUNING
+from meshbench_analysis.campaign import absence_of
 from meshbench_analysis.grid import Row
 from meshbench_analysis.ratios import Ratio, ratio_between, samples_of
 from meshbench_analysis.studies.places import RUN, SETTING, Parameter, Place
@@ -87,6 +88,6 @@ def _key(place: Place, parameter: Parameter) -> tuple[object, ...]:
 
 def _gain(base: Place, other: Place, metric: str) -> Gain:
     before, after = (samples_of(each.cell.trials, metric) for each in (base, other))
-    absence = "zero" if before and after else "failed"
+    absence = "zero" if before and after else absence_of((other if before else base).cell.trials)
     marked = bool(base.cell.findings or other.cell.findings)
     return Gain(ratio_between(before, after), absence, marked, other.cell.anchor)

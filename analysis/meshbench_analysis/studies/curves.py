@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from meshbench.results.trial import BARE_LINK, Status
+from meshbench.results.trial import BARE_LINK
+from meshbench_analysis.campaign import all_stalled
 from meshbench_analysis.findings import headline_metric
 from meshbench_analysis.grid import Row
 from meshbench_analysis.statistics import Estimate
@@ -139,5 +140,5 @@ def _lines(lines: dict[Row, dict[float, Place]], metric: str) -> dict[Row, dict[
 
 
 def _point(place: Place, metric: str) -> Point:
-    stalled = all(each.outcome.status is Status.STALLED for each in place.cell.trials)
+    stalled = all_stalled(place.cell.trials)
     return Point(place.cell.estimates.get(metric, Estimate()), place.cell.anchor, stalled)
