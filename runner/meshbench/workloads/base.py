@@ -62,6 +62,10 @@ class Workload(ABC, Generic[OptionsT]):
         """Exchanges that a trial waits for, one after another, besides its own time."""
         return 7
 
+    def handshakes(self, options: OptionsT) -> int:
+        """Those of its exchanges that open a TCP connection, where there are many."""
+        return 0
+
     @abstractmethod
     def run(self, stage: Stage, options: OptionsT) -> None:
         """Run the commands. The stage keeps their output."""

@@ -40,6 +40,9 @@ class Tcp(Workload[TcpOptions]):
     def round_trips(self, options: TcpOptions) -> float:
         return 7 + options.streams
 
+    def handshakes(self, options: TcpOptions) -> int:
+        return options.streams
+
     def run(self, stage: Stage, options: TcpOptions) -> None:
         links = options.links(stage.trial)
         words = iperf3.tcp_words(options.cc, options.mss)
