@@ -71,3 +71,14 @@ def test_a_vpn_has_one_spelling():
     names = [each.name for each in plan(vpns=vpns).vpns]
     assert names == ["internal", "nebula:cipher=chachapoly;mtu=1280", "tinc", "nebula"]
     assert [each.name for each in plan(vpns=names).vpns] == names
+
+
+def test_the_estimate_allows_a_second_for_each_syn_that_loss_will_take():
+    def seconds(streams, profile):
+        chosen = plan(vpns=["internal"], workloads=[f"tcp:streams={streams}"], profiles=[profile])
+        return chosen.trials[0].estimated_seconds
+
+    assert seconds(101, "delay 10ms") - seconds(1, "delay 10ms") == pytest.approx(2, abs=0.05)
+    lost_syns = 100 * (1 - 0.95**2)
+    lossy = "delay 10ms loss 5%"
+    assert seconds(101, lossy) - seconds(1, lossy) == pytest.approx(2 + lost_syns, abs=0.05)

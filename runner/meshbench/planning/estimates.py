@@ -17,6 +17,7 @@ _LAB_SECONDS_PER_HOST = 0.04
 _MESH_ROUND_TRIPS = 8
 _REPORT_SECONDS, _REPORT_SECONDS_PER_EXPERIMENT = 2.0, 0.8
 _RESEND_SECONDS = 0.3  # what a lost packet costs a handshake, on average
+_SYN_RESEND_SECONDS = 1.0  # TCP's first timeout, before it knows the RTT
 
 
 def estimated_seconds(plan: Plan) -> float:
@@ -49,6 +50,7 @@ def trial_seconds(
 ) -> float:
     workload = case.workload
     exchanges = workload.round_trips(case.options) * _exchange_seconds(profile.netem, layout.path)
+    exchanges += workload.handshakes(case.options) * _lost_syn_seconds(profile.netem, layout.path)
     restarts = workload.restarted_share * mesh_seconds(vpn, profile, layout)
     counters = _COUNTERS_SECONDS * (layout.hosts / 2 if workload.links == "all" else 1)
     return workload.estimate(case.options) + exchanges + restarts + counters
@@ -57,8 +59,18 @@ def trial_seconds(
 @cache
 def _exchange_seconds(words: str, path: str) -> float:
     expected = expectation(parse_netem(words))
-    legs = 2 if path == "relayed" else 1
-    return legs * (expected.rtt_ms / 1e3 + expected.loss * _RESEND_SECONDS)
+    return _legs(path) * (expected.rtt_ms / 1e3 + expected.loss * _RESEND_SECONDS)
+
+
+@cache
+def _lost_syn_seconds(words: str, path: str) -> float:
+    """What opening a connection costs beyond any other exchange."""
+    lost = _legs(path) * expectation(parse_netem(words)).loss
+    return lost * (_SYN_RESEND_SECONDS - _RESEND_SECONDS)
+
+
+def _legs(path: str) -> int:
+    return 2 if path == "relayed" else 1
 
 
 def _crowding(hosts: int) -> float:
