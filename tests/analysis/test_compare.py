@@ -46,6 +46,7 @@ def test_a_run_that_was_cut_short_is_neither_cleared_nor_blamed(tmp_path):
     assert verdicts(old, new) == {"a": "inconclusive", "b": "inconclusive"}
     done = meshbench("compare", old, new)
     assert done.returncode == 0 and "## Inconclusive" in done.stdout and "never ran" in done.stdout
+    assert "- b, medium, tcp, throughput: after: " in done.stdout
 
 
 def test_two_variants_of_one_run(tmp_path):

@@ -19,7 +19,11 @@ def comparison_markdown(comparison: Comparison) -> str:
     judgements = sorted(comparison.judgements, key=lambda j: list(Verdict).index(j.verdict))
     counts = Counter(each.verdict for each in judgements)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    notes = [f"{_name(each.pair.cell)}: {each.note}" for each in judgements if each.note]
+    notes = [
+        f"{_name(each.pair.cell)}, {each.pair.metric}: {each.note}"
+        for each in judgements
+        if each.note
+    ]
     parts = [
         f"## {_headline(counts)}",
         f"Before: {markdown_text(comparison.before.title)}. "
