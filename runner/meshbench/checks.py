@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from meshbench.impairment.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.results.reading import Flow, Reading, TrialError
 from meshbench.results.records import Attempt, Evidence
 from meshbench.results.trial import ALL_HOSTS, Outcome, Status
@@ -25,6 +26,11 @@ class Verdict:
     outcome: Outcome
     reading: Reading | None = None  # present exactly when the status is ok
     retry: bool = False
+    machine_paused: bool = False  # no fault of the VPN or the tool, so also worth a retry
+
+
+class _MachinePausedError(TrialError):
+    pass
 
 
 def judge(attempt: Attempt) -> Verdict:
@@ -40,11 +46,12 @@ def judge(attempt: Attempt) -> Verdict:
             _check_relay(attempt.evidence, reading.flows)
         else:
             _check_path(attempt, attempt.evidence, reading.flows)
-        _check_impairment(attempt.evidence)
+        _check_impairment(attempt, attempt.evidence)
         add_resources(attempt, attempt.evidence, reading)
         _check_finite(reading)
     except TrialError as error:
-        return Verdict(error.outcome, retry=error.retry)
+        paused = isinstance(error, _MachinePausedError)
+        return Verdict(error.outcome, retry=error.retry, machine_paused=paused)
     return Verdict(Outcome(status=Status.OK), reading)
 
 
@@ -117,7 +124,7 @@ def _check_relay(evidence: Evidence, flows: list[Flow]) -> None:
             )
 
 
-def _check_impairment(evidence: Evidence) -> None:
+def _check_impairment(attempt: Attempt, evidence: Evidence) -> None:
     counters = evidence.impairment
     remedy = "lower the profile's rate, or free the machine's cores"
     if counters.overflow_drops:
@@ -125,9 +132,17 @@ def _check_impairment(evidence: Evidence) -> None:
             f"the impairment overflowed and dropped {counters.overflow_drops:,} packets "
             f"beyond the profile; {remedy}"
         )
-    late_ms = counters.late_ms / counters.packets if counters.packets else 0.0
-    if late_ms > max(_LATE_MS, _LATE_SHARE * evidence.profile_delay_ms):
-        raise _invalid(f"the emulator fell behind by {late_ms:.1f} ms a packet; {remedy}")
+    late_ms = late_ms_per_packet(counters)
+    if late_ms <= max(_LATE_MS, _LATE_SHARE * evidence.profile_delay_ms):
+        return
+    behind = f"the emulator fell behind by {late_ms:.1f} ms a packet"
+    if machine_was_paused(counters, attempt.elapsed):
+        raise _MachinePausedError(
+            Status.INVALID,
+            f"{behind} while the hypervisor withheld the cores for {counters.stolen_ms:,.0f} ms; "
+            "use a quieter machine, or lower the profile's rate",
+        )
+    raise _invalid(f"{behind}; {remedy}")
 
 
 def _check_finite(reading: Reading) -> None:

@@ -1,5 +1,6 @@
 """The emulator with real packets, also on a kernel that has netem."""
 
+import itertools
 import os
 import signal
 import time
@@ -7,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from meshbench.campaign.profile_check import apply_profile
 from meshbench.errors import MissingRequirementError
+from meshbench.results.manifest import PlannedProfile
+from meshbench.results.records import ImpairmentCounters
 from meshbench.rigs.host import wait_until
 from meshbench.rigs.lab import Lab
 from meshbench.workloads.support.pings import parse_pings
@@ -54,3 +58,30 @@ def test_time_that_a_packet_lay_unread_counts_as_lateness(lab):
     counters = lab.impairment_counters()
     assert counters.packets == 2
     assert 490 < counters.late_ms < rtt
+
+
+def test_it_counts_the_time_that_a_hypervisor_withheld(lab):
+    def stolen_ms():
+        return 1e3 * int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+    assert stolen_ms() <= lab.impairment_counters().stolen_ms <= stolen_ms()
+
+
+def test_only_a_hypervisor_excuses_lateness_when_a_profile_is_verified(lab, monkeypatch):
+    impair = lab.impair
+    monkeypatch.setattr(lab, "impair", lambda words, *rest: impair(words and "delay 9ms", *rest))
+
+    def verify(stolen_ms):
+        readings = (
+            ImpairmentCounters(packets=n, late_ms=30 * n, stolen_ms=stolen_ms * n)
+            for n in itertools.count()
+        )
+        monkeypatch.setattr(lab, "impairment_counters", lambda: next(readings))
+        checks = []
+        profile = PlannedProfile(name="short", netem="delay 1ms")
+        apply_profile(lab, profile, "packets", 0, 1, checks.append)
+        return checks
+
+    assert all(each.measured_rtt_ms > 17 for each in verify(stolen_ms=5000))
+    with pytest.raises(MissingRequirementError, match=r"should add 2\.00 ms"):
+        verify(stolen_ms=0)

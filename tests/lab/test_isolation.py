@@ -113,7 +113,8 @@ def test_it_runs_without_root(tmp_path):
     options = ["--workload", "ping", "--duration", "0.5", "--profile", "delay 5ms"]
     done = as_nobody(*MESHBENCH, "run", "--vpn", "internal", *options, "--out", tmp_path / "run")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert all(each.reading.metrics["rtt_min"] >= 10 for each in Run(tmp_path / "run").results())
+    least = min(each.reading.metrics["rtt_min"] for each in Run(tmp_path / "run").results())
+    assert least > 9  # the emulator may pass a packet a little early
 
     if as_nobody("test", "-w", "/dev/net/tun").returncode and find_program("nebula"):
         refused = as_nobody(*MESHBENCH, "run", "--vpn", "nebula", "--out", tmp_path / "other")

@@ -8,11 +8,14 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from meshbench.campaign.ledger import Ledger
 from meshbench.checks import judge
 from meshbench.metrics import HEADLINE_METRICS, METRICS
+from meshbench.results.folder import RunWriter
 from meshbench.results.records import ImpairmentCounters
+from meshbench.results.run import Run
 from meshbench.results.trial import Status
-from runner.recorded import attempt, attempts, command, with_command, with_evidence
+from runner.recorded import FORMAT_1, attempt, attempts, command, with_command, with_evidence
 
 
 def refusal(altered, status=Status.INVALID):
@@ -69,6 +72,19 @@ def test_an_emulator_that_dropped_or_lagged():
     assert "overflowed" in refusal(judged(packets=1000, overflow_drops=1))
     assert "fell behind by 3.0 ms" in refusal(judged(packets=1000, late_ms=3000))
     assert judge(judged(packets=1000, late_ms=100, queue_drops=500, profile_drops=10)).reading
+
+
+@pytest.mark.parametrize(("stolen_ms", "retried"), [(10, False), (400, True)])
+def test_lateness_is_retried_only_if_a_hypervisor_took_the_cores(tmp_path, stolen_ms, retried):
+    counters = ImpairmentCounters(packets=1000, late_ms=3000, stolen_ms=stolen_ms)
+    late = with_evidence(attempt("tcp"), impairment=counters)
+    assert (f"withheld the cores for {stolen_ms} ms" in refusal(late)) == retried
+    assert not judge(late).retry  # which the report would call a fault of the tool's set-up
+
+    manifest = Run(FORMAT_1).manifest
+    ledger = Ledger(manifest.plan, RunWriter(tmp_path, manifest))
+    ledger.record(0, late, may_retry=True, wants_retry=False)
+    assert (0 in ledger.due) == retried
 
 
 def test_an_attempt_without_counters():

@@ -66,6 +66,13 @@ def test_a_profile_that_is_not_in_effect_is_caught(asked, actual, complaint):
         assert all(complaint in verify(asked, actual, seed, path_ms) for seed in range(10))
 
 
+def test_a_pause_of_the_machine_is_not_taken_for_a_wrong_delay():
+    netem, clean = parse_netem("delay 1ms"), [0.05] * 100
+    paused_for_100_ms = [2.05] * 900 + [2.05 + waited for waited in range(100)]
+    assert discrepancy(netem, 1000, paused_for_100_ms, clean, 0) == ""
+    assert "added 4.00 ms" in discrepancy(netem, 1000, [4.05] * 1000, clean, 0)
+
+
 def test_a_long_path_hides_no_missing_delay():
     assert "added 0.00 ms" in verify(MEDIUM, "loss 1%", seed=1, path_ms=30).replace("-0.", "0.")
 

@@ -43,7 +43,7 @@ def evidence_between(before: Snapshot, after: Snapshot, ends: Sequence[End]) -> 
         name = end.name
         then, now = before.hosts[name].interfaces, after.hosts[name].interfaces
         if end.interface in then and end.interface in now:
-            tunnel[name] = _minus(now[end.interface].counters, then[end.interface].counters)
+            tunnel[name] = minus(now[end.interface].counters, then[end.interface].counters)
         others += [
             f"interface {device} on {name}"
             for device, interface in (then | now).items()
@@ -52,13 +52,13 @@ def evidence_between(before: Snapshot, after: Snapshot, ends: Sequence[End]) -> 
     earlier = {(each.source, each.target): each for each in before.underlay}
     # In a large mesh, the pairs that a trial has no part in would be most of its file.
     touched = [each for each in after.underlay if each.source in hosts or each.target in hosts]
-    underlay = [_minus(each, earlier.get((each.source, each.target))) for each in touched]
+    underlay = [minus(each, earlier.get((each.source, each.target))) for each in touched]
     return Evidence(
         tunnel=tunnel,
         underlay=[each for each in underlay if each.bytes],
         wire_bytes=sum(after.hosts[h].wire_bytes - before.hosts[h].wire_bytes for h in hosts),
         wire_packets=sum(after.hosts[h].wire_packets - before.hosts[h].wire_packets for h in hosts),
-        impairment=_minus(after.impairment, before.impairment),
+        impairment=minus(after.impairment, before.impairment),
         other_vpns=others,
     )
 
@@ -75,7 +75,7 @@ def _read_host(host: Host) -> _HostCounters:
     return _HostCounters(interfaces, device.tx_bytes, device.tx_packets)
 
 
-def _minus(now: RecordT, then: RecordT | None) -> RecordT:
+def minus(now: RecordT, then: RecordT | None) -> RecordT:
     if then is None:
         return now
     numbers = {name: value for name, value in now if not isinstance(value, str)}

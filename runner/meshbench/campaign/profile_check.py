@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from meshbench.campaign.evidence import minus
 from meshbench.errors import HostError, MissingRequirementError
+from meshbench.impairment.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.impairment.netem import Netem, parse_netem
 from meshbench.impairment.verification import Probing, discrepancy, disorder, expectation, probing
 from meshbench.results.manifest import ImpairMode, PlannedProfile
 from meshbench.results.reading import TrialError
-from meshbench.results.records import Command, ProfileCheck, now
+from meshbench.results.records import Command, ImpairmentCounters, ProfileCheck, now
 from meshbench.rigs.host import Host, in_parallel, ring
 from meshbench.rigs.rig import Rig
 from meshbench.workloads.support.pings import Pings, parse_pings, ping_command
@@ -46,7 +48,7 @@ def apply_profile(
 
     pending, checks = list(clean), list[ProfileCheck]()
     for _ in range(_TRIES):
-        started, clock = now(), time.monotonic()
+        started, clock, before = now(), time.monotonic(), _counters(rig)
         probed = _probe(rig, pending, probing(netem), netem, "impaired") if profile.netem else clean
         common = {
             "profile": profile.name,
@@ -55,7 +57,11 @@ def apply_profile(
             "elapsed": time.monotonic() - clock,
             "backend": rig.info.backend,
         }
-        latest = {link: _check(common, netem, link, clean[link], probed[link]) for link in probed}
+        excused_ms = _excused_ms(minus(_counters(rig), before), time.monotonic() - clock)
+        latest = {
+            link: _check(common, netem, link, clean[link], probed[link], excused_ms)
+            for link in probed
+        }
         pending = [link for link, check in latest.items() if check.problem]
         checks = [check for check in checks if not check.problem] + list(latest.values())
         if not pending:
@@ -70,6 +76,16 @@ def apply_profile(
     if not checks:
         raise HostError(f"The profile {profile.name!r} cannot be verified: the hosts are away.")
     return max(check.clean_rtt_ms for check in checks) + netem.longest_rtt_ms
+
+
+def _counters(rig: Rig) -> ImpairmentCounters:
+    """Only the emulator counts its lateness."""
+    return rig.impairment_counters() if rig.info.backend == "emulator" else ImpairmentCounters()
+
+
+def _excused_ms(counters: ImpairmentCounters, seconds: float) -> float:
+    """A hypervisor's pauses need not end a run, since each trial is checked for lateness too."""
+    return 2 * late_ms_per_packet(counters) if machine_was_paused(counters, seconds) else 0.0
 
 
 def _probe(
@@ -97,11 +113,17 @@ def _probe(
 
 
 def _check(
-    common: dict[str, Any], netem: Netem, link: Link, clean: Probed, impaired: Probed
+    common: dict[str, Any],
+    netem: Netem,
+    link: Link,
+    clean: Probed,
+    impaired: Probed,
+    excused_ms: float,
 ) -> ProfileCheck:
     pings, expected = impaired[0], expectation(netem)
     clean_rtt = statistics.median(clean[0].rtts)
-    wrong = discrepancy(netem, pings.sent, pings.rtts, clean[0].rtts, clean[0].loss_percent / 100)
+    clean_loss = clean[0].loss_percent / 100
+    wrong = discrepancy(netem, pings.sent, pings.rtts, clean[0].rtts, clean_loss, excused_ms)
     wrong = wrong or disorder(netem, [reply.sequence for reply in pings.replies])
     where = f"from {link[0].name} to {link[1].name}"
     return ProfileCheck(

@@ -14,6 +14,7 @@ import random
 import select
 import sys
 import time
+from pathlib import Path
 
 from meshbench.impairment.fate import fate_drawer
 from meshbench.impairment.netem import Netem, parse_netem
@@ -129,8 +130,14 @@ class Emulator:
             "profile_drops": self._lost,
             "overflow_drops": self._queues.overflow_drops(),
             "late_ms": self._late_seconds * 1e3,
+            "stolen_ms": _stolen_ms(),
             "cpu_seconds": time.process_time(),
         }
+
+
+def _stolen_ms() -> float:
+    steal_ticks = int(Path("/proc/stat").read_text().split(maxsplit=9)[8])
+    return 1e3 * steal_ticks / os.sysconf("SC_CLK_TCK")
 
 
 def main() -> None:

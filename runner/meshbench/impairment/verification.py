@@ -74,7 +74,12 @@ def verification_seconds(netem: Netem) -> float:
 
 
 def discrepancy(
-    netem: Netem, sent: int, rtts: Sequence[float], clean_rtts: Sequence[float], clean_loss: float
+    netem: Netem,
+    sent: int,
+    rtts: Sequence[float],
+    clean_rtts: Sequence[float],
+    clean_loss: float,
+    excused_ms: float = 0.0,
 ) -> str:
     """How the probes contradict the profile, beyond what chance explains; empty if they do not."""
     expected = expectation(netem)
@@ -95,9 +100,11 @@ def discrepancy(
     error = expected.rtt_deviation_ms / math.sqrt(len(rtts))
     slack = _DEVIATIONS * error + _DELAY_SLACK_SHARE * expected.rtt_ms
     # A noisy path may add more than the profile, but cannot be faster than at its best.
-    noise = _DELAY_SLACK_MS + clean + statistics.pstdev(clean_rtts)
+    noise = _DELAY_SLACK_MS + clean + statistics.pstdev(clean_rtts) + excused_ms
     least = expected.least_rtt_ms - slack - (clean - min(clean_rtts)) - _EARLY_MS
-    if not least <= added <= expected.most_rtt_ms + slack + noise:
+    # A pause of the machine raises the mean alone, where a wrong delay moves the median too.
+    usually_added = min(added, statistics.median(rtts) - clean)
+    if added < least or usually_added > expected.most_rtt_ms + slack + noise:
         return f"it added {added:.2f} ms to a round trip, and should add {expected.rtt_ms:.2f} ms"
     return ""
 

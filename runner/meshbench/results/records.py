@@ -49,6 +49,7 @@ class ImpairmentCounters(Record):
     overflow_drops: int = 0  # the back end's own fault
     queue_drops: int = 0  # a full link queue, which is part of the network
     late_ms: float = 0.0  # summed over packets
+    stolen_ms: float = 0.0  # withheld by a hypervisor from the emulator's machine, over all cores
 
 
 class Evidence(Record):
