@@ -67,7 +67,12 @@ in
             exec wireguard-go --foreground ${interface}
           '';
           post = ''
-            wait_for wg show ${interface} listen-port
+            # Not `wg show`, which deletes a socket that is bound but does not yet listen.
+            listening() {
+              ip link show type wireguard | grep -q ' ${interface}:' ||
+                grep -q ' 00010000 .*/${interface}.sock$' /proc/net/unix
+            }
+            wait_for listening
             wg addconf ${interface} ${dirs.config}/peers.conf
             wg set ${interface} listen-port ${toString port} private-key ${secret "private.key"}
             ip address add ${overlay self}/24 dev ${interface}
