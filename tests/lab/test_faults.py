@@ -90,6 +90,18 @@ def test_a_vpn_that_does_not_start_fails_its_trials_with_its_log(tmp_path, monke
         assert result.reading or re.search("exited 7.*no such luck", result.outcome.reason)
 
 
+@pytest.mark.parametrize("workload", ["full-mesh", "reconnect"])
+def test_a_vpn_that_does_not_start_again_fails_the_trial_with_its_log(
+    tmp_path, monkeypatch, workload
+):
+    require("wireguard-go")
+    again = "[ $1 != addconf ] || mkdir /run/once 2>/dev/null || { echo no such luck; exit 7; }"
+    stand_in(tmp_path, monkeypatch, "wg", f'{again}\nexec "$real" "$@"')
+    results = measure(tmp_path / "run", vpns=["wireguard"], workloads=[workload], links=1)
+    (result,) = (each for each in results if each.trial.vpn == "wireguard")
+    assert re.search("exited 7.*no such luck", result.outcome.reason)
+
+
 def test_what_a_vpn_leaves_behind_invalidates_the_trials_after_it(tmp_path, monkeypatch):
     leave = "ip route replace 192.0.2.0/24 dev eth0"
     stand_in(tmp_path, monkeypatch, "nebula", f'{leave}\nexec "$real" "$@"')

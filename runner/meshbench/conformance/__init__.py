@@ -100,11 +100,10 @@ class Check:
     def _restart(self) -> list[str]:
         """The hub and one other, in turn, so that their peers hold stale sessions."""
         for host in (self._hosts[-1], self._hosts[0]):
-            daemons = self._mesh.daemons[host.name]
             self._mesh.outlast_handshakes()
-            daemons.stop(kill=True)
+            self._mesh.daemons[host.name].stop(kill=True)
             self._keep_log(host.name)
-            daemons.start()
+            self._mesh.start_on(host.name)
             self._mesh.settle()
         return []
 

@@ -93,6 +93,13 @@ class Mesh:
         remove(self.rig.hosts[0])
         self.daemons, self.ends, self.first_contacts = {}, {}, {}
 
+    def start_on(self, host: str) -> None:
+        """Raises HostError, with the end of the VPN's log."""
+        try:
+            self.daemons[host].start()
+        except HostError as error:
+            raise HostError(f"{self.scrub(str(error))}{self._last_words(host)}") from error
+
     def settle(self) -> None:
         """Wait until every host answers every other, and for a while until all do so directly."""
         # One way first: two handshakes that cross can cancel each other for seconds.
@@ -185,10 +192,7 @@ class Mesh:
         try:
             for host in self.rig.hosts:
                 started = time.monotonic()
-                try:
-                    self.daemons[host.name].start()
-                except HostError as error:
-                    raise HostError(f"{error}{self._last_words(host.name)}") from error
+                self.start_on(host.name)
                 self.ends[host.name] = self._await_end(host, module.vpn.interface)
                 for link in ring(self.measured_hosts):
                     if host.name in link and set(link) <= set(self.ends):

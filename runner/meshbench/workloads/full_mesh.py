@@ -39,10 +39,10 @@ class FullMesh(Workload[FullMeshOptions]):
 
     def run(self, stage: Stage, options: FullMeshOptions) -> None:
         mesh = stage.mesh
-        hub, *others = (mesh.daemons[host.name] for host in mesh.rig.hosts)
+        hub, *others = (host.name for host in mesh.rig.hosts)
         mesh.disturbed = True
-        in_parallel(lambda daemons: daemons.stop(), others)
-        hub.stop()
+        in_parallel(lambda host: mesh.daemons[host].stop(), others)
+        mesh.daemons[hub].stop()
 
         def call(end: End) -> tuple[Job, float]:
             peers = [other.address for other in stage.ends if other is not end]
@@ -55,8 +55,8 @@ class FullMesh(Workload[FullMeshOptions]):
             calls = in_parallel(call, stage.ends)
         finally:
             started = time.monotonic()
-            hub.start()
-            in_parallel(lambda daemons: daemons.start(), others)
+            mesh.start_on(hub)
+            in_parallel(mesh.start_on, others)
         stage.facts["head_starts"] = " ".join(
             f"{job.host.name}={started - ready:.3f}" for job, ready in calls
         )

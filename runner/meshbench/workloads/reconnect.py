@@ -37,15 +37,14 @@ class Reconnect(Workload[ReconnectOptions]):
 
         mesh.outlast_handshakes()
         mesh.disturbed = True
-        daemons = mesh.daemons[stage.source.name]
-        daemons.stop(kill=True)
+        mesh.daemons[stage.source.name].stop(kill=True)
         contact = mesh.contact(link, "contact", options.limit)
         stage.adopt(contact.job)
         if contact.job.ends_within(0.1 + stage.rtt_seconds):
-            daemons.start()
+            mesh.start_on(stage.source.name)
             raise TrialError(Status.INVALID, "the link still answered after its VPN was killed")
         stage.facts["contact_offset"] = contact.began - time.monotonic()
-        daemons.start()
+        mesh.start_on(stage.source.name)
         stage.finish(contact.job)
 
     def parse(self, attempt: Attempt, options: ReconnectOptions) -> Reading:
