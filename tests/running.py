@@ -51,6 +51,8 @@ class Unwatched:
 
 def measure(folder, **options):
     """The results of a run without its report. Skips if a program is missing."""
+    if "precision" not in options:
+        options.setdefault("repeats", 1)
     try:
         launch(resolve(RunOptions(**options)), folder, lambda manifest: Unwatched())
     except MissingRequirementError as error:

@@ -33,7 +33,9 @@ class Observation:
     curves: list[Curve] = field(default_factory=list)
     # What the thesis's rules average, which includes dead links and partial sums.
     as_recorded: dict[str, float] = field(default_factory=dict)
+    start: int = 0  # trials with the same number shared one start of their VPN
     attempts: int = 1
+    recorded: bool = True  # false if it never ran, or its file is damaged
     seconds: float | None = None  # of the attempt that counts
     time_limit: float | None = None  # known only of a trial that hit it
     failed_in_setup: bool = False
@@ -44,6 +46,11 @@ class Observation:
     @property
     def ok(self) -> bool:
         return self.outcome.status is Status.OK
+
+    @property
+    def is_evidence(self) -> bool:
+        """About the VPN: what the machine spoiled, lost or cannot do is none."""
+        return self.recorded and self.outcome.status not in (Status.INVALID, Status.UNSUPPORTED)
 
     @property
     def link(self) -> str:
@@ -94,6 +101,7 @@ class Campaign:
     profile_checks: list[ProfileCheck] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     question: str = ""  # of its study
+    arguments: list[str] = field(default_factory=list)  # of the `meshbench` that measured it
     # (vpn, profile): {phase: seconds}
     time_spent: dict[tuple[str, str], dict[str, float]] = field(default_factory=dict)
 

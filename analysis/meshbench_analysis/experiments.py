@@ -6,18 +6,18 @@ from typing import Any
 
 import pandas as pd
 
+from meshbench.metrics import headline_metric, metric_info
 from meshbench.results.trial import BARE_LINK, DEFAULT_TUNING
 from meshbench_analysis import tidy
 from meshbench_analysis.campaign import Campaign, Observation, all_stalled
-from meshbench_analysis.findings import Finding, find, grouped, headline_metric
-from meshbench_analysis.grid import Grid, Row, rank_key, vpn_colours
+from meshbench_analysis.findings import Finding, find, grouped
+from meshbench_analysis.grid import Grid, Row, vpn_colours
 from meshbench_analysis.readers import thesis
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.text import (
     MARK,
     WORKLOAD_TITLES,
     distinct,
-    metric_info,
     profile_title,
     settings_of,
     slug,
@@ -92,10 +92,10 @@ class Experiment:
         cells = [
             [self.estimate(row, each, metric) for each in self.conditions] for row in self.rows
         ]
-        counts = sorted({cell.n for row in cells for cell in row if cell.n})
-        trials = " to ".join(distinct(map(str, counts[:1] + counts[-1:])))
+        counts = sorted({cell.starts for row in cells for cell in row if cell.n})
+        starts = " to ".join(distinct(map(str, counts[:1] + counts[-1:])))
         subtitle = [
-            {"": "", "1": "one trial each"}.get(trials, f"median of {trials} trials"),
+            {"": "", "1": "one start each"}.get(starts, f"median of {starts} starts"),
             f"{info.better} is better" if info.better else "",
         ]
         return Grid(
@@ -130,7 +130,7 @@ def analyse(campaigns: Sequence[Campaign]) -> Analysis:
     for number, campaign in enumerate(campaigns):
         findings = find(campaign)
         samples.append(tidy.samples_table(campaign, findings))
-        summaries.append(tidy.summary_table(campaign, samples[-1], findings))
+        summaries.append(tidy.summary_table(campaign, findings))
         records: dict[tuple[str, ...], list[dict[Any, Any]]] = {}
         for record in summaries[-1].to_dict("records"):
             records.setdefault(tuple(record[name] for name in tidy.CELL), []).append(record)
@@ -178,6 +178,7 @@ def _estimate(record: dict[str, Any], trials: list[Observation], marked: bool) -
         low=record["low"],
         high=record["high"],
         n=record["n"],
+        starts=record["starts"],
         failed=record["failed"],
         marked=marked,
         samples=tuple(each.metrics[metric] for each in trials if metric in each.metrics),
@@ -207,22 +208,13 @@ def _experiments(
             headline=headline,
             metrics=distinct([headline, *tidy.in_usual_order([name for name, _ in estimates])]),
             conditions=sorted({each for _, each in cells}, key=lambda each: each.place),
-            rows=list(dict.fromkeys(row for row, _ in cells)),
+            rows=sorted({row for row, _ in cells}, key=by_name),
             cells=cells,
         )
-        experiment.rows = _best_first(experiment)
         experiments.append(experiment)
     return experiments
 
 
-def _best_first(experiment: Experiment) -> list[Row]:
-    higher_first = metric_info(experiment.headline).better != "lower"
-
-    def place(row: Row) -> tuple[object, ...]:
-        ranks = [
-            rank_key(experiment.estimate(row, condition, experiment.headline), higher_first)
-            for condition in experiment.conditions
-        ]
-        return (row.vpn != BARE_LINK, ranks, row.title)
-
-    return sorted(experiment.rows, key=place)
+def by_name(row: Row) -> tuple[bool, str, str]:
+    """The bare link, and then by the alphabet: an order by value would read as a ranking."""
+    return (row.vpn != BARE_LINK, row.title.casefold(), row.vpn)

@@ -3,15 +3,15 @@
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
-from meshbench.metrics import HEADLINE_METRICS
+from meshbench.metrics import headline_metric, metric_info
 from meshbench.results.trial import ALL_HOSTS, Cell, Status
 from meshbench_analysis.campaign import Campaign, Observation
-from meshbench_analysis.text import WORKLOAD_TITLES, counted, distinct, metric_info, number
+from meshbench_analysis.text import WORKLOAD_TITLES, counted, distinct, number
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -107,14 +107,10 @@ def link_medians(trials: Iterable[Observation], metric: str) -> dict[str, float]
     }
 
 
-def headline_metric(workload: str, measured: Iterable[str]) -> str:
-    """What a workload is ranked by, given the metrics that have values."""
-    names = list(measured)
-    usual = HEADLINE_METRICS.get(workload, ())
-    if usual[:1] == ("throughput",) and "throughput_forward" in names:
-        return "throughput_forward"  # unlike the sum, it can be held against the link's rate
-    ranked = [name for name in names if metric_info(name).better]
-    return next(iter([name for name in usual if name in names] + ranked + names + [*usual]), "")
+def links_without(trials: Sequence[Observation], metric: str) -> list[str]:
+    """Those that were planned and have no value."""
+    measured = {each.link for each in trials if metric in each.metrics}
+    return distinct(each.link for each in trials if each.link not in measured)
 
 
 def _of_trials(trials: list[Observation], short_limit: float | None) -> dict[Rule, str]:

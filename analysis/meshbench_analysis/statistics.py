@@ -1,14 +1,8 @@
-"""Medians with distribution-free intervals, and when a difference can be called."""
+"""One cell's value as tables and figures show it."""
 
-import math
 from dataclasses import dataclass
-from enum import StrEnum
 
-from meshbench.intervals import TRIALS_FOR_INTERVAL as TRIALS_FOR_INTERVAL
-from meshbench.intervals import median_with_interval as median_with_interval
-
-SMALLEST_DIFFERENCE = 0.02
-SMALLEST_DIFFERENCE_OF_ONE_TRIAL = 0.10
+from meshbench.intervals import STARTS_FOR_INTERVAL
 
 
 @dataclass(frozen=True)
@@ -18,7 +12,8 @@ class Estimate:
     value: float | None = None
     low: float | None = None
     high: float | None = None
-    n: int = 0
+    n: int = 0  # trials with a value
+    starts: int = 0  # that those came from
     failed: int = 0
     marked: bool = False  # it rests on a finding
     unavailable: str = ""
@@ -39,35 +34,7 @@ class Estimate:
         return "failed" if self.failed else "no data"
 
 
-class Lead(StrEnum):
-    """How well the trials support a difference, weakest first."""
-
-    TOO_CLOSE = "too close to call"
-    SURVIVORS = "ahead, but has failed trials"
-    ONE_TRIAL = "ahead on one trial"
-    EVERY_TRIAL = "ahead in every trial"
-    CLEAR = "clearly ahead"
-
-
-def interval_kind(n: int) -> str:
-    if n >= TRIALS_FOR_INTERVAL:
+def interval_kind(starts: int) -> str:
+    if starts >= STARTS_FOR_INTERVAL:
         return "95%"
-    return "range" if n else ""
-
-
-def lead_between(one: Estimate, other: Estimate) -> Lead:
-    """How well `one`, as the better of the two, stands apart."""
-    if one.value is None or one.low is None or one.high is None:
-        return Lead.TOO_CLOSE
-    if other.value is None or other.low is None or other.high is None:
-        return Lead.TOO_CLOSE
-    fewest = min(one.n, other.n)
-    smallest = SMALLEST_DIFFERENCE if fewest > 1 else SMALLEST_DIFFERENCE_OF_ONE_TRIAL
-    overlap = one.low <= other.high and other.low <= one.high
-    if overlap or math.isclose(one.value, other.value, rel_tol=smallest):
-        return Lead.TOO_CLOSE
-    if one.failed:
-        return Lead.SURVIVORS
-    if fewest >= TRIALS_FOR_INTERVAL:
-        return Lead.CLEAR
-    return Lead.EVERY_TRIAL if fewest > 1 else Lead.ONE_TRIAL
+    return "range" if starts else ""

@@ -1,33 +1,41 @@
-"""The ranking, for a terminal of 80 columns or more."""
+"""What a report prints: the scorecard, and what the evidence supports."""
+
+from collections.abc import Container, Iterator, Sequence
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from meshbench.invocation import command_line
 from meshbench_analysis.experiments import Experiment
 from meshbench_analysis.findings import Rule, grouped
 from meshbench_analysis.report import Report
-from meshbench_analysis.standings import Place, Standing, standings
-from meshbench_analysis.text import MARK, distinct, metric_info, number, one_line
+from meshbench_analysis.scorecard import GAP, PARTLY_FAILED, Scorecard, scorecard
+from meshbench_analysis.standings import Standing
+from meshbench_analysis.text import MARK, counted, distinct, listed, one_line
 
-_MOST_FAILURES = 20
+_MOST_FAILURES = 5
+_MOST_VERDICTS = 8
 
 
-def print_ranking(report: Report, console: Console) -> None:
-    """Prints each workload's ranking, then the failures with their reasons."""
-    analysis = report.analysis
-    for experiment in analysis.experiments:
-        for standing in standings(experiment):
-            console.print()
-            console.print(_heading(experiment, standing))
-            console.print(_table(standing))
-    _print_key(analysis.experiments, console)
-    _print_failures(analysis.experiments, console)
-    for warning in distinct(each for one in analysis.campaigns for each in one.warnings):
-        console.print(_text(f"Warning: {warning}", console, "yellow"))
+def print_report(report: Report, console: Console, said: Container[str] | None = None) -> None:
+    """`said` has the notices of a run that has just printed them, and its failures with them."""
+    analysis, conclusions = report.analysis, report.conclusions
+    card = scorecard(analysis, conclusions.standings, console.width)
     console.print()
-    console.print(_text(f"Report: {report.page}", console), soft_wrap=True)
+    console.print(_table(card, console))
+    console.print()
+    lines = [*_verdicts(conclusions.standings), *_remarks(card, analysis.experiments)]
+    lines += _failures(analysis.experiments) if said is None else []
+    for line in lines:
+        console.print(_text(line, console))
+    for warning in distinct(each for one in analysis.campaigns for each in one.warnings):
+        if warning not in (said or ()):
+            console.print(_text(f"Warning: {warning}", console, "yellow"))
+    for each in conclusions.next_runs:
+        print_lines([f"{each.purpose}:"], console)
+        console.print(Text("  ") + _text(command_line(*each.words), console), soft_wrap=True)
+    print_lines([f"Report: {report.page}"], console)
 
 
 def print_lines(lines: list[str], console: Console) -> None:
@@ -35,80 +43,73 @@ def print_lines(lines: list[str], console: Console) -> None:
         console.print(_text(line, console), soft_wrap=True)
 
 
-def _text(text: str, console: Console | None = None, style: str = "") -> Text:
+def _text(text: str, console: Console, style: str = "") -> Text:
     """Never markup, and nothing that the terminal's encoding lacks."""
-    encoding = console.encoding if console else "utf-8"
     plain = one_line(text).replace("\N{MINUS SIGN}", "-").replace("→", ">").replace(MARK, "*")
-    return Text(plain.encode(encoding, "replace").decode(encoding), style)
+    return Text(plain.encode(console.encoding, "replace").decode(console.encoding), style)
 
 
-def _heading(experiment: Experiment, standing: Standing) -> Text:
-    info = metric_info(experiment.headline)
-    better = f", {info.better} is better" if info.better else ""
-    title = _text(f"{experiment.title}, {standing.condition}", style="bold")
-    return Text.assemble(title, ": ", _text(f"{info.title} in {info.unit}{better}"))
-
-
-def _table(standing: Standing) -> Table:
-    table = Table(box=None, header_style="dim", pad_edge=False)
-    table.add_column("", justify="right", min_width=2)
-    table.add_column("VPN", min_width=22, overflow="fold")
-    for title, width in (("median", 9), ("spread", 13), ("vs bare", 11), ("trials", 6)):
-        table.add_column(title, justify="right", min_width=width, overflow="fold")
-    leaders = [*standing.ranked[:1], *standing.tied]
-    for place in standing.places:
-        rank = str(standing.ranked.index(place) + 1) if place in standing.ranked else ""
-        if standing.tied and place in leaders:
-            rank += "="
-        style = "red" if place.estimate.crossed else "bold" if place in leaders else ""
-        table.add_row(*(_text(text) for text in (rank, *_figures(place))), style=style)
+def _table(card: Scorecard, console: Console) -> Table:
+    columns = [*card.columns, *filter(None, [card.failures])]
+    (first, _), *others = card.rows.items()
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, GAP))
+    corner = _text("" if others else str(first), console)
+    table.add_column(corner, max_width=card.name_width, overflow="fold")
+    for column in columns:
+        heading = Text("\n").join(_text(line, console) for line in column.heading)
+        table.add_column(heading, justify="right", overflow="fold")
+    for condition, rows in card.rows.items():
+        if others:
+            table.add_row(_text(f"{condition}:", console, "bold"))
+        for row in rows:
+            entries = [column.entries.get((condition, row), "") for column in columns]
+            texts = [_text(each, console, "" if each[:1].isdigit() else "red") for each in entries]
+            table.add_row(_text(row.title, console), *texts)
     return table
 
 
-def _figures(place: Place) -> tuple[str, ...]:
-    cell = place.estimate
-    trials = f"{cell.n} of {cell.n + cell.failed}" if cell.failed else str(cell.n)
-    if cell.value is None or cell.low is None or cell.high is None:
-        statuses = distinct(each.outcome.status for each in place.cell.trials if not each.ok)
-        return place.row.title, ", ".join(statuses) or cell.absence, "", "", trials
-    spread = f"{number(cell.low)}-{number(cell.high)}" if cell.n > 1 else ""
-    overhead = "~ " * place.like_bare_link + place.overhead
-    return place.row.title, MARK * cell.marked + number(cell.value), spread, overhead, trials
+def _verdicts(standings: Sequence[Standing]) -> Iterator[str]:
+    is_one_network = len({each.condition for each in standings}) == 1
+
+    def name(each: Standing) -> str:
+        return each.title if is_one_network else f"{each.title}, {each.condition}"
+
+    different = [each for each in standings if each.differences]
+    for each in different[:_MOST_VERDICTS]:
+        yield f"{name(each)}: {each.summary}"
+    if len(different) > _MOST_VERDICTS:
+        yield f"The report has the differences in {len(different) - _MOST_VERDICTS} more."
+    if alike := [name(each) for each in standings if each.judgements and not each.differences]:
+        where = "; ".join(alike) if len(alike) <= _MOST_VERDICTS else f"{len(alike)} comparisons"
+        yield f"{where}: No two can be told apart."
+    if any(each.lacks_starts for each in standings):
+        others = "The rest had" if different or alike else "This run had"
+        yield f"{others} too few starts to compare: one start gives a value, but no order."
 
 
-def _print_key(experiments: list[Experiment], console: Console) -> None:
-    key = "Too close to call: = with the first, ~ with the bare link."
-    key += " The spread is the range, or from six trials a 95% interval."
-    rules = {
-        finding.rule
-        for experiment in experiments
-        for cell in experiment.cells.values()
-        for finding in cell.findings
-        if any(each.ok for each in cell.trials)
-    }
+def _remarks(card: Scorecard, experiments: Sequence[Experiment]) -> Iterator[str]:
+    if any(
+        text.startswith(PARTLY_FAILED) for each in card.columns for text in each.entries.values()
+    ):
+        yield f"{PARTLY_FAILED} marks a median that lacks some of its trials."
+    if card.left_out:
+        yield f"Only the report has room for {listed(card.left_out)}."
+    cells = [cell for each in experiments for cell in each.cells.values()]
+    rules = {f.rule for cell in cells if any(t.ok for t in cell.trials) for f in cell.findings}
     if rules:
-        key += f" {MARK} has a caveat in the report ({', '.join(r for r in Rule if r in rules)})."
-    console.print()
-    console.print(_text(key, console, "dim"))
+        yield f"Caveats in the report: {', '.join(rule for rule in Rule if rule in rules)}."
 
 
-def _print_failures(experiments: list[Experiment], console: Console) -> None:
+def _failures(experiments: Sequence[Experiment]) -> Iterator[str]:
     failures = [
-        (f"{row.title}, {condition}, {experiment.title}", outcome, trials)
+        (f"{row.title}, {condition}, {experiment.title}", trials)
         for experiment in experiments
         for (row, condition), cell in experiment.cells.items()
-        for outcome, trials in grouped(cell.trials, lambda each: each.outcome.reason).items()
+        for trials in grouped(cell.trials, lambda each: each.outcome).values()
         if not trials[0].ok
     ]
-    if not failures:
-        return
-    console.print()
-    total = sum(len(trials) for _, _, trials in failures)
-    console.print(Text(f"Trials without a value: {total}", "bold red"))
-    for title, reason, trials in failures[:_MOST_FAILURES]:
-        links = ", ".join(distinct(each.link for each in trials))
-        console.print(Padding(_text(f"{title} ({links})", console), (0, 0, 0, 2), expand=False))
-        detail = _text(f"{trials[0].outcome.status}: {reason}", console)
-        console.print(Padding(detail, (0, 0, 0, 4), expand=False))
-    if more := sum(len(trials) for _, _, trials in failures[_MOST_FAILURES:]):
-        console.print(Text(f"  and {more} more, in the report"))
+    for title, trials in failures[:_MOST_FAILURES]:
+        links, outcome = ", ".join(distinct(each.link for each in trials)), trials[0].outcome
+        yield f"{title} ({links}) {outcome.status}: {outcome.reason}"
+    if more := sum(len(trials) for _, trials in failures[_MOST_FAILURES:]):
+        yield f"The report has {counted(more, 'more trial')} without a value."

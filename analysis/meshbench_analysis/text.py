@@ -4,8 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from meshbench.metrics import METRICS, Metric
-
 MARK = "†"
 CROSS = "\N{MULTIPLICATION SIGN}"
 MINUS = "\N{MINUS SIGN}"
@@ -25,10 +23,6 @@ WORKLOAD_TITLES = {
     "full-mesh": "Full mesh",
     "reboot": "Reboot",
 }
-
-
-def metric_info(name: str) -> Metric:
-    return METRICS.get(name, Metric(name, ""))
 
 
 def number(value: float) -> str:

@@ -1,21 +1,26 @@
 """The tidy tables that everything else is computed from."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
 
 import pandas as pd
 
-from meshbench.metrics import HEADLINE_METRICS, METRICS
+from meshbench.intervals import spread_over_starts
+from meshbench.metrics import HEADLINE_METRICS, METRICS, metric_info
 from meshbench.results.trial import Cell
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.findings import Finding, grouped
-from meshbench_analysis.statistics import interval_kind, median_with_interval
-from meshbench_analysis.text import distinct, metric_info
+from meshbench_analysis.statistics import interval_kind
+from meshbench_analysis.text import distinct
 
 CELL = ["vpn", "profile", "tuning", "workload", "variant"]
 TRIAL = [*CELL, "source", "target", "repeat"]
-SAMPLE_COLUMNS = [*TRIAL, "status", "metric", "value", "unit", "reason", "notes", "run", "file"]
+SAMPLE_COLUMNS = [
+    *TRIAL, "status", "metric", "value", "unit", "reason", "notes", "run", "file", "start",
+]  # fmt: skip
 SUMMARY_COLUMNS = [
     *CELL, "metric", "n", "failed", "median", "low", "high", "unit", "interval", "note", "run",
+    "starts",
 ]  # fmt: skip
 SERIES_COLUMNS = [*TRIAL, "metric", "label", "seconds", "value", "unit", "run"]
 
@@ -27,7 +32,7 @@ def samples_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
     for each in campaign.observations:
         key = (*_trial_key(each), str(each.outcome.status))
-        where = (campaign.name, each.files[-1] if each.files else "")
+        where = (campaign.name, each.files[-1] if each.files else "", each.start)
         if not each.ok:
             rows.append((*key, "", None, "", each.outcome.reason, "; ".join(each.notes), *where))
             continue
@@ -50,10 +55,8 @@ def recorded_table(observations: Sequence[Observation]) -> pd.DataFrame:
     return table.astype({"ok": bool, "value": float})
 
 
-def summary_table(campaign: Campaign, samples: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+def summary_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
     """A row for each cell and metric. A cell whose trials all failed has its siblings' metrics."""
-    values = samples["value"].to_numpy()
-    rows_of = samples.groupby([*CELL, "metric"], sort=False).indices
     siblings = grouped(campaign.observations, lambda each: each.trial.cell[3:])
     expected = {kind: _metrics_of(trials) for kind, trials in siblings.items()}
     rows = []
@@ -61,12 +64,13 @@ def summary_table(campaign: Campaign, samples: pd.DataFrame, findings: Findings)
         failed = sum(not each.ok for each in trials)
         fallback = HEADLINE_METRICS.get(trials[0].trial.workload, ("",))[:1]
         for metric in _metrics_of(trials) or expected[cell[3:]] or fallback:
-            found = values[rows_of.get((*cell, metric), [])].tolist()
-            spread = median_with_interval(found) if found else (None, None, None)
+            found = [(t.start, t.metrics[metric]) for t in trials if metric in t.metrics]
+            *spread, starts = astuple(spread_over_starts(found)) if found else (None, None, None, 0)
             reasons = distinct(each.unavailable.get(metric, "") for each in trials)
             notes = [*(f"unavailable: {reason}" for reason in reasons), *map(str, findings[cell])]
-            described = (metric_info(metric).unit, interval_kind(len(found)), "; ".join(notes))
-            rows.append((*cell, metric, len(found), failed, *spread, *described, campaign.name))
+            described = (metric_info(metric).unit, interval_kind(starts), "; ".join(notes))
+            counts = (len(found), failed)
+            rows.append((*cell, metric, *counts, *spread, *described, campaign.name, starts))
     table = pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
     return table.astype({"median": float, "low": float, "high": float})
 

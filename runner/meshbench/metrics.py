@@ -1,5 +1,6 @@
 """Every metric's name, unit and direction. Names are the same across workloads and variants."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,8 @@ class Metric:
     title: str
     unit: str
     better: Literal["higher", "lower"] | None = None
+    # It moves in whole packets or retry timers, so a few starts can agree closely by chance.
+    stepped: bool = False
 
 
 METRICS: dict[str, Metric] = {
@@ -29,20 +32,20 @@ METRICS: dict[str, Metric] = {
     "rtt_p999": Metric("RTT, 99.9th percentile", "ms", "lower"),
     "rtt_max": Metric("Maximum RTT", "ms", "lower"),
     "jitter": Metric("Jitter", "ms", "lower"),
-    "loss": Metric("Loss", "%", "lower"),
+    "loss": Metric("Loss", "%", "lower", stepped=True),
     "duplicates": Metric("Duplicate replies", "packets"),
-    "handshake": Metric("Handshake time", "ms", "lower"),
-    "ttfb": Metric("Time to first byte", "ms", "lower"),
+    "handshake": Metric("Handshake time", "ms", "lower", stepped=True),
+    "ttfb": Metric("Time to first byte", "ms", "lower", stepped=True),
     "tcp_latency": Metric("TCP latency, one way", "ms", "lower"),
     "udp_latency": Metric("UDP latency, one way", "ms", "lower"),
-    "delivered": Metric("Delivered", "%", "higher"),
-    "quality": Metric("librist quality", "%", "higher"),
+    "delivered": Metric("Delivered", "%", "higher", stepped=True),
+    "quality": Metric("librist quality", "%", "higher", stepped=True),
     "recovered_packets": Metric("Recovered packets", "packets"),
-    "lost_packets": Metric("Lost packets", "packets", "lower"),
+    "lost_packets": Metric("Lost packets", "packets", "lower", stepped=True),
     "download_time": Metric("Download time", "s", "lower"),
-    "connect_time": Metric("Time to first connection", "s", "lower"),
-    "reconnect_time": Metric("Reconnection time", "s", "lower"),
-    "mesh_time": Metric("Time to a full mesh", "s", "lower"),
+    "connect_time": Metric("Time to first connection", "s", "lower", stepped=True),
+    "reconnect_time": Metric("Reconnection time", "s", "lower", stepped=True),
+    "mesh_time": Metric("Time to a full mesh", "s", "lower", stepped=True),
     "links_up": Metric("Links that have answered", "%"),
     "boot_time": Metric("Boot time", "s", "lower"),
     "vpn_cpu": Metric("VPN CPU, all ends together", "cores", "lower"),
@@ -70,3 +73,17 @@ HEADLINE_METRICS: dict[str, tuple[str, ...]] = {
     "full-mesh": ("mesh_time",),
     "reboot": ("reconnect_time",),
 }
+
+
+def metric_info(name: str) -> Metric:
+    return METRICS.get(name, Metric(name, ""))
+
+
+def headline_metric(workload: str, measured: Iterable[str]) -> str:
+    """What a workload is ranked by, given the metrics that have values."""
+    names = list(measured)
+    usual = HEADLINE_METRICS.get(workload, ())
+    if usual[:1] == ("throughput",) and "throughput_forward" in names:
+        return "throughput_forward"  # unlike the sum, it can be held against the link's rate
+    ranked = [name for name in names if metric_info(name).better]
+    return next(iter([name for name in usual if name in names] + ranked + names + [*usual]), "")

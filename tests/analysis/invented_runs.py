@@ -10,15 +10,18 @@ from runner.recorded import FORMAT_1, attempt, command, with_command
 
 
 def invent_run(folder, cells, repeats=6, **manifest_changes):
-    """`cells` lists (fields of the trial and settings, Mbit/s or the status of a failure)."""
+    """`cells` lists (fields of the trial and settings, Mbit/s or a failure's status).
+
+    A list of those has one for each start."""
     original, manifest = attempt("tcp"), Run(FORMAT_1).manifest
     made, planned = [], []
-    for fields, result in cells:
+    for fields, results in cells:
         named = {key: fields[key] for key in ("vpn", "profile", "tuning") if key in fields}
         settings = {key: value for key, value in fields.items() if key not in named}
         variant = spell_settings(settings)
         layout = Layout(hosts=settings.pop("hosts", 3))
         for repeat in range(1, repeats + 1):
+            result = results[repeat - 1] if isinstance(results, list) else results
             changes = {**named, "variant": variant, "repeat": repeat}
             if isinstance(result, Status):
                 each = original.model_copy(update={"fault": Outcome(status=result, reason="<b>so")})
@@ -27,7 +30,8 @@ def invent_run(folder, cells, repeats=6, **manifest_changes):
             trial = original.trial.model_copy(update=changes)
             asked = {"trial": trial, "settings": each.settings | settings}
             made.append(each.model_copy(update=asked))
-            planned.append(PlannedTrial(**asked, estimated_seconds=1, layout=layout))
+            block = len(planned)
+            planned.append(PlannedTrial(**asked, estimated_seconds=1, layout=layout, block=block))
     plan = {
         "trials": planned,
         "vpns": [_vpn(name) for name in dict.fromkeys(a.trial.vpn for a in made)],

@@ -1,5 +1,7 @@
 """`meshbench compare`, on run folders."""
 
+import re
+
 import pytest
 
 from analysis.invented_runs import invent_run
@@ -13,8 +15,8 @@ from runner.recorded import FORMAT_1
 
 
 def verdicts(*sides, **options):
-    found = compare(*map(str, sides), **options).judgements
-    return {"".join(each.pair.cell[::4]): str(each.verdict) for each in found}
+    found = compare(*map(str, sides), **options).lines
+    return {"".join(each.cell[::4]): str(each.judgement.verdict) for each in found}
 
 
 def vpns(**results):
@@ -25,10 +27,10 @@ def test_two_runs_cell_by_cell_with_what_else_differed(tmp_path):
     hosts = [each.model_copy(update={"kernel": "Linux 9"}) for each in Run(FORMAT_1).manifest.hosts]
     old = invent_run(tmp_path / "old", vpns(a=100, b=100, c=100, d=100, gone=1))
     new = invent_run(tmp_path / "n@w", vpns(a=90, b=101, c=120, d=Status.FAILED), hosts=hosts)
-    assert verdicts(old, new) == {"a": "worse", "b": "same", "c": "better", "d": "worse"}
+    assert verdicts(old, new, drift=0) == {"a": "worse", "b": "same", "c": "better", "d": "worse"}
     assert verdicts(old, new, threshold=0.15)["a"] == "same"
 
-    done = meshbench("compare", old, new, "--out", tmp_path / "pr.md")
+    done = meshbench("compare", old, new, "--drift", "0%", "--out", tmp_path / "pr.md")
     text = " ".join(done.stdout.split())
     assert done.returncode == 1 and done.stdout == (tmp_path / "pr.md").read_text()
     assert (
@@ -45,8 +47,58 @@ def test_a_run_that_was_cut_short_is_neither_cleared_nor_blamed(tmp_path):
         file.unlink()
     assert verdicts(old, new) == {"a": "inconclusive", "b": "inconclusive"}
     done = meshbench("compare", old, new)
-    assert done.returncode == 0 and "## Inconclusive" in done.stdout and "never ran" in done.stdout
-    assert "- b, medium, tcp, throughput: after: " in done.stdout
+    assert done.returncode == 0 and "## Undecided" in done.stdout and "never ran" in done.stdout
+    assert "after, 6 of 6 trials have no value" in done.stdout
+
+
+OK, BAD, SPOILT = 100, Status.FAILED, Status.INVALID
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "headline"),
+    [
+        ([OK] * 6, [OK, *[BAD] * 5], 1, "1 regression"),
+        ([BAD, *[OK] * 5], [BAD] * 6, 1, "1 regression"),
+        ([OK] * 6, [Status.STALLED] * 6, 1, "1 regression"),
+        ([OK] * 6, [BAD, *[OK] * 5], 0, "Undecided"),
+        ([OK] * 6, [SPOILT] * 6, 0, "Undecided"),
+        ([OK] * 6, [SPOILT, *[OK] * 5], 0, "No regression found"),
+        ([BAD] * 6, [OK] * 6, 0, "No regression found"),
+    ],
+)
+def test_more_failures_are_worse_unless_the_machine_caused_them(
+    tmp_path, before, after, status, headline
+):
+    run = invent_run(tmp_path, vpns(old=before, new=after))
+    comparison = compare(f"{run}@old", f"{run}@new")
+    assert comparison.has_regression == status
+    assert comparison_markdown(comparison).startswith(f"## {headline}")
+
+
+def test_one_open_row_makes_the_whole_comparison_undecided(tmp_path):
+    noisy = [70, 130, 90, 110, 80, 120]
+    cells = [({"vpn": v, "streams": n}, r) for v in "ab" for n, r in ((1, 100), (2, noisy))]
+    text = comparison_markdown(compare(*(f"{invent_run(tmp_path / v, cells)}@{v}" for v in "ab")))
+    assert text.startswith("## Undecided: 1 of 2 rows")
+
+
+def test_the_ratio_is_that_of_the_values_beside_it(tmp_path):
+    run = invent_run(tmp_path, vpns(a=[10, 10, 10, 10, 400, 900], b=[1, 2, 30, 30, 30, 30]))
+    text = comparison_markdown(compare(f"{run}@a", f"{run}@b"))
+    row = next(line for line in text.splitlines() if "Mbit/s" in line)
+    before, after, ratio = (float(re.search(r"[\d.]+", part)[0]) for part in row.split("|")[3:6])
+    assert after / before == pytest.approx(ratio, abs=0.006)
+    assert "`--repeats " in text
+
+
+@pytest.mark.parametrize(
+    ("bare_link", "vpn", "verdict"),
+    [(900, 85, "inconclusive"), (900, 60, "worse"), (500, 60, "inconclusive"), (900, 100, "same")],
+)
+def test_runs_of_different_times_must_differ_by_more_than_drift(tmp_path, bare_link, vpn, verdict):
+    old = invent_run(tmp_path / "old", vpns(internal=900, a=100))
+    new = invent_run(tmp_path / "new", vpns(internal=bare_link, a=vpn))
+    assert verdicts(old, new)["a"] == verdicts(f"{old}@a", f"{new}@a")[""] == verdict
 
 
 def test_two_variants_of_one_run(tmp_path):

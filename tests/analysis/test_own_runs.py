@@ -14,7 +14,7 @@ from analysis.legibility import assert_legible
 from analysis.made_up import rows
 from meshbench.results.run import Run
 from meshbench_analysis.report import write_report
-from meshbench_analysis.terminal import print_ranking
+from meshbench_analysis.terminal import print_report
 from meshbench_analysis.thesis import write_thesis
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/quick-run"
@@ -120,11 +120,11 @@ def test_the_ranking_fits_a_plain_terminal_and_prints_reasons_as_text(copy, cell
     fault = {"status": "failed", "reason": "[/bold] \x1b[2J died"}
     edit(copy, cell[0], lambda attempt: attempt.update(fault=fault))
     stream = io.TextIOWrapper(io.BytesIO(), "ascii")
-    print_ranking(write_report([copy], tmp_path), Console(file=stream, width=80))
+    print_report(write_report([copy], tmp_path), Console(file=stream, width=80))
     stream.seek(0)
     text = stream.read()
-    assert "failed: [/bold] [2J died" in text
-    assert "Bare link" in text and f"{len(cell) - 1} of {len(cell)}" in text
+    assert "failed: [/bold] [2J died" in " ".join(text.split())
+    assert "Bare link" in text and re.search(r"!\d.* 1 of 6$", text, re.MULTILINE)
 
 
 def test_a_setting_makes_a_row_of_its_own(copy, cell, tmp_path):

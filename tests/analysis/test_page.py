@@ -69,19 +69,11 @@ def test_in_a_browser(thesis_report, tmp_path, width):
     assert seen == {"overflow": 0, "hidden": True, "shown": True}
 
 
-@pytest.mark.parametrize(
-    ("rates", "headline"),
-    [
-        ((100, 110, 120), "Acorn is ahead in 1 of 1 comparison"),
-        ((700, 710, 720), "Birch is ahead in 1 of 1 comparison"),
-        ((390, 440, 570), "The best VPNs are too close to call"),
-    ],
-)
-def test_the_page_opens_with_the_answer(run, tmp_path, rates, headline):
-    run.add_tcp("Birch", rates)
+def test_one_start_of_each_vpn_supports_no_winner_and_no_percentage(run, tmp_path):
+    run.add_tcp("Birch", (100, 110, 120))
     page = write_report([run.path], tmp_path).page
-    assert f"<h1>{headline}</h1>" in page.read_text()
-    assert "450 \N{MINUS SIGN}51%" in text_of(page)  # Acorn's median against the bare link's 910
+    assert "<h1>Too few starts to say which VPN is ahead</h1>" in page.read_text()
+    assert "ahead of" not in text_of(page) and "51%" not in text_of(page)
 
 
 def test_runs_stand_side_by_side_and_are_not_pooled(run, tmp_path):

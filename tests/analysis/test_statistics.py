@@ -3,13 +3,9 @@ from itertools import pairwise
 import pytest
 from scipy.stats import binom
 
+from meshbench.intervals import Spread, median_with_interval, spread_over_starts
 from meshbench_analysis.scales import ColourScale
-from meshbench_analysis.statistics import Estimate, Lead, lead_between, median_with_interval
 from meshbench_analysis.text import number
-
-
-def estimate(*values, failed=0):
-    return Estimate(*median_with_interval(values), n=len(values), failed=failed)
 
 
 @pytest.mark.parametrize("n", [*range(6, 40), 100, 1001])
@@ -19,24 +15,14 @@ def test_the_interval_is_the_narrowest_that_covers_95_percent(n):
     assert 1 - 2 * binom.cdf(low, n, 0.5) >= 0.95 > 1 - 2 * binom.cdf(low + 1, n, 0.5)
 
 
-def test_fewer_than_six_trials_give_the_range():
-    assert median_with_interval([9, 1, 2, 4, 3]) == (3, 1, 9)
+def test_fewer_than_six_starts_give_the_range_of_the_trials():
+    trials = [(1, 9), (1, 1), (1, 2), (2, 4), (2, 4), (2, 3), (3, 30)]
+    assert spread_over_starts(trials) == Spread(median=4, low=1, high=30, starts=3)
 
 
-@pytest.mark.parametrize(
-    ("best", "other", "lead"),
-    [
-        (estimate(100), estimate(95), Lead.TOO_CLOSE),
-        (estimate(100), estimate(80), Lead.ONE_TRIAL),
-        (estimate(60, 100, 110), estimate(50, 55, 61), Lead.TOO_CLOSE),
-        (estimate(100, 100.1), estimate(99, 99.1), Lead.TOO_CLOSE),
-        (estimate(90, 100, 110), estimate(50, 55, 61), Lead.EVERY_TRIAL),
-        (estimate(90, 100, failed=1), estimate(50, 55, 61), Lead.SURVIVORS),
-        (estimate(*range(90, 96)), estimate(*range(80, 86)), Lead.CLEAR),
-    ],
-)
-def test_what_can_be_called(best, other, lead):
-    assert lead_between(best, other) is lead
+def test_the_interval_is_of_starts_however_many_trials_each_has():
+    trials = [(start, 10 * start + n) for start in range(6) for n in (-1, 0, 1)]
+    assert spread_over_starts(trials) == Spread(median=25, low=0, high=50, starts=6)
 
 
 def test_the_colour_scale_separates_slow_results_beside_fast_ones():

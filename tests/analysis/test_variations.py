@@ -85,6 +85,7 @@ def test_tunings_are_held_against_their_reference(tmp_path, drawings):
     }
     assert set(found) == {"bbr-over-cubic", "cubic-over-default", "other-over-default"}
     bbr = found["bbr-over-cubic"]
+    assert bbr["verdict"] == "better"
     assert 4.9 < float(bbr["low"]) < float(bbr["ratio"]) == pytest.approx(5)
     assert (found["other-over-default"]["ratio"], found["other-over-default"]["note"]) == (
         "",

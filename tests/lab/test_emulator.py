@@ -12,7 +12,7 @@ from meshbench.campaign.profile_check import apply_profile
 from meshbench.errors import MissingRequirementError
 from meshbench.results.manifest import PlannedProfile
 from meshbench.results.records import ImpairmentCounters
-from meshbench.rigs.host import wait_until
+from meshbench.rigs.host import shell, wait_until
 from meshbench.rigs.lab import Lab
 from meshbench.workloads.support.pings import parse_pings
 
@@ -61,10 +61,11 @@ def test_time_that_a_packet_lay_unread_counts_as_lateness(lab):
 
 
 def test_it_counts_the_time_that_a_hypervisor_withheld(lab):
-    def stolen_ms():
-        return 1e3 * int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
-
-    assert stolen_ms() <= lab.impairment_counters().stolen_ms <= stolen_ms()
+    """From a /proc/stat of our own, since a machine that nothing is stolen from shows zero."""
+    ticks = 7 * os.sysconf("SC_CLK_TCK")
+    own = f"echo cpu 1 2 3 4 5 6 9 {ticks} 10 11 > /run/stat && mount --bind /run/stat /proc/stat"
+    lab.centre.succeed(shell(own))
+    assert lab.impairment_counters().stolen_ms == 7000
 
 
 def test_only_a_hypervisor_excuses_lateness_when_a_profile_is_verified(lab, monkeypatch):

@@ -20,15 +20,40 @@ def sizes(planned):
     return Counter(trial.cell for trial in trials)
 
 
-def test_quick_goes_round_the_ring_for_ping_and_tcp_alone():
-    cells = sizes(plan())
-    assert {cell[3] for cell, count in cells.items() if count == 3} == {"ping", "tcp"}
-    assert set(cells.values()) == {1, 3}
+def test_quick_repeats_ping_and_tcp_alone_and_goes_round_the_ring():
+    planned = plan()
+    cells = sizes(planned)
+    assert {cell[3] for cell, count in cells.items() if count == 6} == {"ping", "tcp"}
+    assert set(cells.values()) == {1, 6}
     workloads = {
-        vpn: {cell[3] for cell in cells if cell[0] == vpn} for vpn in ("internal", "nebula")
+        vpn: [cell[3] for cell in cells if cell[0] == vpn] for vpn in ("internal", "nebula")
     }
-    assert len(workloads["nebula"]) == 10
-    assert workloads["nebula"] - workloads["internal"] == {"reconnect"}
+    assert len(workloads["nebula"]) == len(set(workloads["nebula"])) == 10
+    assert set(workloads["nebula"]) - set(workloads["internal"]) == {"reconnect"}
+    tcp = [each for each in planned.trials if each.trial.cell[::3] == ("nebula", "tcp")]
+    assert [each.trial.source for each in tcp] == ["lom", "yuki", "luna"] * 2
+    assert len({each.block for each in tcp}) == 6
+
+
+@pytest.mark.parametrize("options", [{"preset": "standard"}, {"repeats": 2}, {"precision": "5%"}])
+def test_a_repeat_is_a_start_also_where_all_links_are_used_at_once(options):
+    trials = plan(workloads=["parallel,fan,full-mesh,tcp"], **options).trials
+    starts = {(each.trial.vpn, each.trial.repeat, each.block) for each in trials}
+    assert len(starts) == len({each.block for each in trials})
+
+
+def test_a_ring_of_more_links_than_starts_is_covered():
+    planned = plan(workloads=["tcp"], lab_hosts=["10"])
+    assert len({each.trial.source for each in planned.trials}) == 10
+
+
+def test_a_workloads_path_is_not_the_networks():
+    closure = f"/nix/store/{'a' * 32}-hello"
+    cells = sizes(plan(workloads=[f"nix-cache:path={closure}"], path="relayed"))
+    assert {cell[4] for cell in cells} == {
+        f"nix-cache.path={closure}",
+        f"nix-cache.path={closure};path=relayed",
+    }
 
 
 @pytest.mark.parametrize("hosts", [[], ["a=192.0.2.1", "b=192.0.2.2"]])

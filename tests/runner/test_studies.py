@@ -53,7 +53,7 @@ def test_lists_and_ranges_multiply(tmp_path):
     assert seen(planned, "vpn") == {"internal", "nebula:mtu=1200", "nebula"}
     assert seen(planned, "profile") == {f"delay 5ms loss {n}%" for n in ("0", "0.5", "1")}
     assert seen(planned, "variant") == {"", "streams=32"}
-    assert len(planned.trials) == 3 * 3 * 2 * 3
+    assert len(planned.trials) == 3 * 3 * 2 * 6
 
 
 def test_options_narrow_a_study_and_keep_its_other_settings():
@@ -112,7 +112,10 @@ def test_real_hosts_take_the_sizes_that_they_can():
         ("hosts = [ 3 500 ];", "hosts: .*from 2 to 100"),
         ('path = "relay";', "path: .*'relayed'"),
         ('precision = "5";', "precision: .*such as 5%"),
-        ("repeats = 1000;", "repeats: the plan is over the limit of 100,000 trials"),
+        (
+            "repeats = 1000;",
+            "repeats: the plan is over the limit of 100,000 trials",
+        ),
         ("hosts = builtins.foldl' (a: _: [ a ]) 3 (builtins.genList (n: n) 5000);", ""),
         ("hosts = let a = [ a ]; in a;", ""),
         (f"# {'x' * 2**20}\n", "1 MiB at most"),

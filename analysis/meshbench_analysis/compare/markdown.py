@@ -1,39 +1,40 @@
 """A comparison as Markdown, padded so that it reads in a terminal too."""
 
-import statistics
 from collections import Counter
 from collections.abc import Container, Sequence
 
+from meshbench.metrics import metric_info
 from meshbench.results.trial import DEFAULT_TUNING, Cell
 from meshbench_analysis.campaign import Observation, absence_of
-from meshbench_analysis.compare import Comparison
-from meshbench_analysis.compare.verdicts import RISK, Judgement, Verdict
+from meshbench_analysis.compare.comparison import Comparison, Line
+from meshbench_analysis.evidence.values import shift_between
+from meshbench_analysis.evidence.verdicts import RISK, Verdict
 from meshbench_analysis.tables import markdown_text
-from meshbench_analysis.text import counted, metric_info, with_unit
+from meshbench_analysis.text import counted, distinct, with_unit
 
 _HEADER = ("Cell", "Metric", "Before", "After", "Ratio", "Interval", "Verdict")
 _MOST_UNMATCHED = 20
 
 
 def comparison_markdown(comparison: Comparison) -> str:
-    judgements = sorted(comparison.judgements, key=lambda j: list(Verdict).index(j.verdict))
-    counts = Counter(each.verdict for each in judgements)
+    rows = sorted(comparison.lines, key=lambda row: list(Verdict).index(row.judgement.verdict))
+    counts = Counter(each.judgement.verdict for each in rows)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     notes = [
-        f"{_name(each.pair.cell)}, {each.pair.metric}: {each.note}"
-        for each in judgements
-        if each.note
+        f"{_name(each.cell)}, {each.pair.metric}: {note}" for each in rows if (note := _note(each))
     ]
     parts = [
         f"## {_headline(counts)}",
         f"Before: {markdown_text(comparison.before.title)}. "
         f"After: {markdown_text(comparison.after.title)}.",
         f"{tally.capitalize()}, at a threshold of {comparison.threshold * 100:g}%.",
-        _table(_HEADER, [_row(each) for each in judgements], numeric=range(2, 6)),
+        _table(_HEADER, [_row(each) for each in rows], numeric=range(2, 6)),
         _bullets(notes),
-        "Before and after are medians. The ratio is after over before, of geometric means. "
-        f"The intervals hold for all {counted(len(judgements), 'row')} together, "
+        "Before and after are geometric means over the starts, on the links that both have, and "
+        "the ratio is after over before. "
+        f"The intervals hold for all {counted(len(rows), 'row')} together, "
         f"with {1 - RISK:.0%} confidence.",
+        _advice(comparison),
     ]
     if comparison.unmatched:
         lines = [f"{_name(cell)}: only {side}" for cell, side in comparison.unmatched]
@@ -51,28 +52,61 @@ def comparison_markdown(comparison: Comparison) -> str:
 def _headline(counts: Counter[Verdict]) -> str:
     if counts[Verdict.WORSE]:
         return counted(counts[Verdict.WORSE], "regression")
-    if set(counts) == {Verdict.INCONCLUSIVE}:
-        return "Inconclusive"
+    if undecided := counts[Verdict.INCONCLUSIVE]:
+        return f"Undecided: {undecided} of {counted(counts.total(), 'row')} may hide a regression"
     return "No regression found"
 
 
-def _row(judgement: Judgement) -> tuple[str, ...]:
-    pair, ratio = judgement.pair, judgement.ratio
+def _advice(comparison: Comparison) -> str:
+    """How many starts would decide the rows that noise leaves open."""
+    gap = max(2 * comparison.threshold, 0.02)
+    wanted = [
+        starts
+        for judgement in (each.judgement for each in comparison.lines if not each.pair.drift)
+        if judgement.verdict is Verdict.INCONCLUSIVE and (shift := judgement.shift) and shift.error
+        if (starts := shift.starts_to_show(gap, judgement.risk)) > min(shift.starts)
+    ]
+    advice = (
+        f"Measuring with `--repeats {max(wanted, default=0)}` would show a change of {gap:.0%}."
+    )
+    return advice if wanted else ""
+
+
+def _row(line: Line) -> tuple[str, ...]:
+    pair, shift, ratio = line.pair, line.judgement.shift, line.judgement.ratio
+    verdict = line.judgement.verdict
+    sides = [_alone(each, pair.metric) for each in (pair.before, pair.after)]
+    if shift:
+        sides = [_mean(*each, pair.metric) for each in zip(shift.means, shift.starts, strict=True)]
     return (
-        _name(pair.cell),
+        _name(line.cell),
         pair.metric,
-        _median(pair.before, pair.metric),
-        _median(pair.after, pair.metric),
+        *sides,
         str(ratio or ""),
         ratio.interval if ratio else "",
-        judgement.verdict.upper() if judgement.verdict is Verdict.WORSE else judgement.verdict,
+        verdict.upper() if verdict is Verdict.WORSE else verdict,
     )
 
 
-def _median(trials: Sequence[Observation], metric: str) -> str:
-    if values := [each.metrics[metric] for each in trials if metric in each.metrics]:
-        return f"{with_unit(statistics.median(values), metric_info(metric).unit)} (n={len(values)})"
-    return absence_of(trials)
+def _alone(trials: Sequence[Observation], metric: str) -> str:
+    """A side that has nothing to be held against."""
+    own = shift_between(trials, trials, metric)
+    return _mean(own.means[0], own.starts[0], metric) if own else absence_of(trials)
+
+
+def _mean(value: float, starts: int, metric: str) -> str:
+    return f"{with_unit(value, metric_info(metric).unit)} ({counted(starts, 'start')})"
+
+
+def _note(line: Line) -> str:
+    parts, shift = [line.judgement.why], line.judgement.shift
+    if shift and not shift.logarithmic:
+        parts.append("zeros have no ratio, so these are plain means")
+    for side, trials in (("before", line.pair.before), ("after", line.pair.after)):
+        if failed := [each.outcome for each in trials if not each.ok]:
+            reason = f"{failed[0].status}: {failed[0].reason[:120]}"
+            parts.append(f"{side}, {len(failed)} of {len(trials)} trials have no value ({reason})")
+    return "; ".join(distinct(parts))
 
 
 def _name(cell: Cell) -> str:

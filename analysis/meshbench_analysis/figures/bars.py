@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
+from meshbench.intervals import STARTS_FOR_INTERVAL
 from meshbench_analysis.figures.sheet import (
     LINE,
     MARGIN,
@@ -25,7 +26,7 @@ from meshbench_analysis.figures.sheet import (
 )
 from meshbench_analysis.grid import BARE_LINK_COLOUR, Grid
 from meshbench_analysis.scales import INK, linear_ticks, tick_label
-from meshbench_analysis.statistics import TRIALS_FOR_INTERVAL, Estimate
+from meshbench_analysis.statistics import Estimate
 
 _AXIS = 0.5
 _LEGEND = 0.26
@@ -83,10 +84,10 @@ def interval_bars(grid: Grid) -> Figure:
 
 
 def _interval_note(grid: Grid) -> str:
-    counts = {cell.n >= TRIALS_FOR_INTERVAL for cell in grid.estimates() if cell.n > 1}
+    counts = {cell.starts >= STARTS_FOR_INTERVAL for cell in grid.estimates() if cell.n > 1}
     if not counts:
         return ""
-    meanings = {True: "the median's 95% interval", False: "the range, under six trials"}
+    meanings = {True: "the median's 95% interval", False: "the range, under six starts"}
     return f"Dots: trials. Line: {' or '.join(meanings[each] for each in sorted(counts)[::-1])}"
 
 

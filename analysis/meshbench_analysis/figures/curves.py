@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import TextPath
 from matplotlib.ticker import NullLocator
 
+from meshbench.metrics import metric_info
 from meshbench_analysis.figures.sheet import (
     MARGIN,
     SMALL_FONT,
@@ -22,7 +23,7 @@ from meshbench_analysis.figures.sheet import (
 from meshbench_analysis.grid import Grid, Row
 from meshbench_analysis.scales import INK, linear_ticks, log_ticks, tick_label
 from meshbench_analysis.studies.curves import Point, Sweep
-from meshbench_analysis.text import CROSS, distinct, metric_info
+from meshbench_analysis.text import CROSS, distinct
 
 _LEFT, _GAP, _BELOW, _KEY_ROW = 0.75, 0.18, 0.3, 0.19
 _LOGARITHMIC_FROM = 25.0
@@ -83,7 +84,7 @@ def curves(sweep: Sweep) -> Figure:
 def _notes(points: Sequence[Point]) -> list[str]:
     empty = [each for each in points if each.estimate.crossed]
     return [
-        "Medians, with the 95% interval or the range of fewer than six trials",
+        "Medians, with the 95% interval or, under six starts, the range",
         "Steps are evenly spaced",
         "Hollow: has a caveat" * any(p.estimate.marked and p.estimate.n for p in points),
         "0 at the foot: stalled, a collapse to nothing" * any(each.stalled for each in empty),

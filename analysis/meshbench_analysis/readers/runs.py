@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from meshbench.checks import judge
-from meshbench.results.manifest import HostInfo, Manifest, PlannedVpn
+from meshbench.results.manifest import HostInfo, Manifest, PlannedVpn, apart_from_layout
 from meshbench.results.records import Attempt, MeshRecord
 from meshbench.results.run import Run, TrialResult
 from meshbench.results.trial import Setting, spell_value
@@ -50,15 +50,19 @@ def read(path: Path, name: str) -> Campaign:
         profile_checks=run.profile_checks,
         warnings=_warnings(run),
         question=manifest.plan.question,
+        arguments=manifest.command[1:],
     )
+    has_blocks = any(planned.block for planned in manifest.plan.trials)
     for result in run.results():
         trial = result.trial
         campaign.vpns.setdefault(trial.vpn, VpnInfo(trial.vpn))
         campaign.profiles.setdefault(trial.profile, "")
         campaign.observations.append(_observation(result, path, campaign.vpns[trial.vpn]))
         planned = manifest.plan.trials[result.position]
-        parameters = manifest.plan.layout_of(planned).settings | planned.settings
+        parameters = apart_from_layout(trial.workload, planned.settings)
+        parameters |= manifest.plan.layout_of(planned).settings
         campaign.observations[-1].parameters = _spelled(parameters)
+        campaign.observations[-1].start = planned.block if has_blocks else trial.repeat
         for attempt in result.attempts:
             phase = MEASURING if attempt is result.attempts[-1] else WAITING
             campaign.spend(trial.vpn, trial.profile, phase, attempt.elapsed)
@@ -70,6 +74,7 @@ def read(path: Path, name: str) -> Campaign:
 def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
     files = [file.relative_to(path).as_posix() for file in result.files]
     each = Observation(result.trial, result.outcome, files, attempts=len(files))
+    each.recorded = bool(result.attempts) and result.attempts[-1].number == result.last_number
     if result.attempts:
         last = result.attempts[-1]
         each.facts = _spelled(last.settings | last.facts)
@@ -168,14 +173,12 @@ def _method(run: Run) -> dict[str, str]:
 
 
 def _warnings(run: Run) -> list[str]:
-    meshes = run.meshes
     return distinct(
         [
             *run.manifest.warnings,
-            *(f"{name} was left out: {why}" for name, why in run.manifest.plan.skipped.items()),
+            *run.manifest.plan.notices,
             *run.damaged,
-            *(f"{mesh.title} left behind: {left}" for mesh in meshes for left in mesh.leftovers),
-            *(f"{mesh.title} failed a start: {mesh.error}" for mesh in meshes if mesh.error),
+            *(notice for mesh in run.meshes for notice in mesh.notices),
             *(check.problem for check in run.profile_checks),
             *(
                 f"When the run was resumed at {each.started}, {change}."

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from meshbench_analysis import tidy
+from meshbench_analysis.conclusions import Conclusions, conclude
 from meshbench_analysis.exhibits import exhibit_drawings, write_exhibit_tables
 from meshbench_analysis.experiments import Analysis, analyse
 from meshbench_analysis.figures.render import rendering
@@ -21,6 +22,7 @@ __all__ = ["Report", "write_report"]
 class Report:
     folder: Path
     analysis: Analysis
+    conclusions: Conclusions
 
     @property
     def page(self) -> Path:
@@ -30,13 +32,14 @@ class Report:
 def write_report(runs: Sequence[Path], out: Path) -> Report:
     """Reads runs of either format, and writes their report into `out`."""
     analysis = analyse(read_campaigns(runs))
+    conclusions = conclude(analysis)
     with output_folder(out, "report") as folder:
         for name, table in (("samples", analysis.samples), ("summary", analysis.summary)):
             folder.write_csv(f"{name}.csv", list(table.columns), table.itertuples(index=False))
-        variations = write_variations(analysis, folder)
+        sweeps = write_variations(analysis, conclusions.contrasts, folder)
         with rendering(exhibit_drawings(analysis.experiments, folder)):
-            folder.write("index.html", render_page(analysis, variations))
+            folder.write("index.html", render_page(analysis, conclusions, sweeps))
             series = chain.from_iterable(map(tidy.series_rows, analysis.campaigns))
             folder.write_csv("series.csv", tidy.SERIES_COLUMNS, series)
             write_exhibit_tables(analysis.experiments, folder)
-    return Report(out, analysis)
+    return Report(out, analysis, conclusions)

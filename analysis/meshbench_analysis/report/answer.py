@@ -3,22 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from meshbench.intervals import STARTS_FOR_INTERVAL
 from meshbench_analysis.campaign import Campaign
-from meshbench_analysis.experiments import Analysis, Condition, Experiment
+from meshbench_analysis.experiments import Analysis, Condition
 from meshbench_analysis.findings import Rule
 from meshbench_analysis.grid import Row
 from meshbench_analysis.report.impairment import delay_and_jitter
-from meshbench_analysis.standings import Standing, standings
-from meshbench_analysis.statistics import TRIALS_FOR_INTERVAL, Lead
+from meshbench_analysis.standings import Standing
 from meshbench_analysis.text import counted, distinct, listed, profile_title
-
-
-@dataclass(frozen=True)
-class Board:
-    """Every experiment under one condition."""
-
-    condition: Condition
-    standings: list[tuple[Experiment, Standing]]
 
 
 @dataclass(frozen=True)
@@ -26,73 +18,59 @@ class Answer:
     headline: str
     summary: str
     wins: list[tuple[Row, int]]
-    standings: list[tuple[Experiment, list[Standing]]]
-    boards: list[Board]
-    has_ties: bool
+    boards: list[tuple[Condition, list[Standing]]]
     caveats: list[str]
 
 
-def answer(analysis: Analysis) -> Answer:
-    table = [(experiment, standings(experiment)) for experiment in analysis.experiments]
-    every = [standing for _, group in table for standing in group]
-    compared = [standing for standing in every if standing.lead]
-    called = [standing for standing in compared if standing.lead is not Lead.TOO_CLOSE]
-    wins = Counter(standing.ranked[0].row for standing in called).most_common()
+def answer(analysis: Analysis, standings: list[Standing]) -> Answer:
+    compared = [each for each in standings if each.judgements]
+    wins = Counter(each.leader.row for each in compared if each.leader).most_common()
+    conditions = sorted({each.condition for each in standings}, key=lambda each: each.place)
     return Answer(
-        headline=_headline(every, len(compared), wins),
-        summary=_summary(compared),
+        headline=_headline(standings, compared, wins),
+        summary=_summary(standings, compared),
         wins=wins,
-        standings=table,
-        boards=_boards(table),
-        has_ties=any(standing.tied for standing in every),
+        boards=[(one, [each for each in standings if each.condition == one]) for one in conditions],
         caveats=_caveats(analysis),
     )
 
 
-def _boards(table: list[tuple[Experiment, list[Standing]]]) -> list[Board]:
-    boards: dict[Condition, Board] = {}
-    for experiment, group in table:
-        for standing in group:
-            board = boards.setdefault(standing.condition, Board(standing.condition, []))
-            board.standings.append((experiment, standing))
-    return sorted(boards.values(), key=lambda board: board.condition.place)
-
-
-def _headline(every: list[Standing], compared: int, wins: list[tuple[Row, int]]) -> str:
+def _headline(every: list[Standing], compared: list[Standing], wins: list[tuple[Row, int]]) -> str:
     if wins:
         leaders = [row.title for row, count in wins if count == wins[0][1]]
         verb = "is" if len(leaders) == 1 else "are each"
-        return (
-            f"{listed(leaders)} {verb} ahead in {wins[0][1]} of {counted(compared, 'comparison')}"
-        )
-    if compared:
-        return "The best VPNs are too close to call"
-    if measured := distinct(place.row.title for each in every for place in each.ranked):
-        return f"{listed(measured)} against the bare link"
-    if any(place.estimate.n for each in every for place in each.places):
-        return "Only the bare link has results"
-    return "No trial gave a value"
-
-
-def _summary(compared: list[Standing]) -> str:
+        total = counted(len(compared), "comparison")
+        return f"{listed(leaders)} {verb} ahead of the other VPNs in {wins[0][1]} of {total}"
+    measured = [place for each in every for place in each.measured]
+    vpns = distinct(place.row.title for place in measured if place.is_vpn)
+    if not vpns:
+        return "Only the bare link has results" if measured else "No trial gave a value"
+    if len(vpns) == 1:
+        return f"{vpns[0]} against the bare link"
     if not compared:
-        return "No workload has results for two VPNs, so none is ranked against another."
-    leads = Counter(standing.lead for standing in compared)
-    wording = {
-        Lead.CLEAR: "the leader's 95% interval is clear of the rest",
-        Lead.EVERY_TRIAL: "the leader won every trial, but the trials are few",
-        Lead.ONE_TRIAL: "the lead rests on a single trial",
-        Lead.SURVIVORS: "the leader also has failed trials",
-        Lead.TOO_CLOSE: "the best VPNs are too close to call",
-    }
-    parts = [f"In {leads[lead]}, {words}." for lead, words in wording.items() if leads[lead]]
-    return " ".join(["A comparison is one workload under one profile.", *parts])
+        return "Too few starts to say which VPN is ahead"
+    if any(o.is_vpn for each in compared for place in each.vpns for o in place.ahead_of):
+        return "Some VPNs differ, but none is ahead of all the others"
+    return "The VPNs cannot be told apart"
+
+
+def _summary(every: list[Standing], compared: list[Standing]) -> str:
+    sentences = ["A comparison is one measure under one profile."]
+    if compared:
+        different = sum(bool(each.differences) for each in compared)
+        sentences.append(f"The evidence shows a difference in {different} of {len(compared)}.")
+    if unranked := sum(each.lacks_starts for each in every):
+        sentences.append(
+            f"For {counted(unranked, 'measure')}, the VPNs were started too few times to compare: "
+            "one start gives a value, but no order."
+        )
+    return " ".join(sentences)
 
 
 def _caveats(analysis: Analysis) -> list[str]:
     cells = [cell for each in analysis.experiments for cell in each.cells.values()]
-    counts = [sum(trial.ok for trial in cell.trials) for cell in cells]
-    few = sum(0 < count < TRIALS_FOR_INTERVAL for count in counts)
+    counts = [len({trial.start for trial in cell.trials if trial.ok}) for cell in cells]
+    few = sum(0 < count < STARTS_FOR_INTERVAL for count in counts)
     bound = sum(any(each.rule is Rule.CPU_BOUND for each in cell.findings) for cell in cells)
     caveats = []
     if any(each.impairs_batches and any(each.profiles.values()) for each in analysis.campaigns):
@@ -105,7 +83,7 @@ def _caveats(analysis: Analysis) -> list[str]:
         )
     if few:
         caveats.append(
-            f"{few} of {counted(len(cells), 'cell')} have fewer than six trials with a value, too "
+            f"{few} of {counted(len(cells), 'cell')} have fewer than six starts with a value, too "
             "few for a 95% interval. They show the range of their trials instead."
         )
     if bound:

@@ -1,28 +1,29 @@
 """Renders index.html: one file, with no script and nothing to fetch."""
 
+import shlex
 from collections import Counter
 
 import jinja2
 
+from meshbench.metrics import metric_info
 from meshbench_analysis import text
 from meshbench_analysis.campaign import Campaign, absence_of
+from meshbench_analysis.conclusions import Conclusions
+from meshbench_analysis.evidence.verdicts import RISK, SMALLEST_DIFFERENCE
 from meshbench_analysis.experiments import Analysis, Experiment
 from meshbench_analysis.findings import EXPLANATIONS, Rule, grouped, link_medians
 from meshbench_analysis.report import timelines
 from meshbench_analysis.report.answer import answer
 from meshbench_analysis.report.impairment import impairment_checks
-from meshbench_analysis.report.variations import Variations
 from meshbench_analysis.scales import ColourScale, shade, tick_label
-from meshbench_analysis.statistics import (
-    SMALLEST_DIFFERENCE,
-    SMALLEST_DIFFERENCE_OF_ONE_TRIAL,
-    Lead,
-    interval_kind,
-)
+from meshbench_analysis.statistics import interval_kind
+from meshbench_analysis.studies.curves import Sweep
 from meshbench_analysis.tidy import notes_of
 
 
-def render_page(analysis: Analysis, variations: Variations | None = None) -> str:
+def render_page(
+    analysis: Analysis, conclusions: Conclusions, sweeps: list[tuple[Sweep, str]]
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("meshbench_analysis.report"),
         autoescape=True,
@@ -38,10 +39,10 @@ def render_page(analysis: Analysis, variations: Variations | None = None) -> str
         profile_title=text.profile_title,
         spelled=lambda facts: ", ".join(f"{name}={value}" for name, value in facts.items()),
         tick_label=tick_label,
+        quoted=shlex.join,
     )
     environment.globals.update(
         ColourScale=ColourScale,
-        Lead=Lead,
         MARK=text.MARK,
         alike_hosts=_alike_hosts,
         impairment_checks=impairment_checks,
@@ -51,7 +52,7 @@ def render_page(analysis: Analysis, variations: Variations | None = None) -> str
         absence_of=absence_of,
         links_of=_links_of,
         longest_bar=_longest_bar,
-        metric_info=text.metric_info,
+        metric_info=metric_info,
         notes_of=notes_of,
         timelines=timelines,
     )
@@ -80,15 +81,17 @@ def render_page(analysis: Analysis, variations: Variations | None = None) -> str
     trials = [each for campaign in analysis.campaigns for each in campaign.observations]
     page = environment.get_template("page.html").render(
         analysis=analysis,
-        answer=answer(analysis),
-        variations=variations or Variations([], []),
+        answer=answer(analysis, conclusions.standings),
+        conclusions=conclusions,
+        sweeps=sweeps,
         cells=cells,
         failures=failures,
         marks={rule: found for rule, found in marks.items() if found},
         explanations=EXPLANATIONS,
         trial_count=len(trials),
         statuses=Counter(each.outcome.status for each in trials if not each.ok).most_common(),
-        smallest_differences=(SMALLEST_DIFFERENCE, SMALLEST_DIFFERENCE_OF_ONE_TRIAL),
+        risk=RISK,
+        smallest_difference=SMALLEST_DIFFERENCE,
     )
     return "\n".join(filter(None, map(str.strip, page.splitlines()))) + "\n"
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from meshbench.metrics import metric_info
 from meshbench_analysis.campaign import Curve
 from meshbench_analysis.experiments import CellResult, Condition, Experiment
 from meshbench_analysis.grid import Row
 from meshbench_analysis.scales import linear_ticks
-from meshbench_analysis.text import distinct, metric_info
+from meshbench_analysis.text import distinct
 from meshbench_analysis.tidy import in_usual_order
 
 VIEW_WIDTH, VIEW_HEIGHT = 400, 200

@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from meshbench.metrics import metric_info
 from meshbench.results.trial import DEFAULT_TUNING
 from meshbench_analysis.campaign import absence_of
+from meshbench_analysis.evidence.values import Ratio
+from meshbench_analysis.evidence.verdicts import (
+    SMALLEST_DIFFERENCE,
+    Judgement,
+    Pair,
+    Verdict,
+    judge_pairs,
+)
 from meshbench_analysis.grid import Row
-from meshbench_analysis.ratios import Ratio, ratio_between, samples_of
+from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.studies.places import RUN, SETTING, Parameter, Place
-from meshbench_analysis.text import WORKLOAD_TITLES, distinct, metric_info, slug
+from meshbench_analysis.text import WORKLOAD_TITLES, distinct, slug
 
 # Each with the values that the others are held against, where the run has them.
 _REFERENCES = {
@@ -22,14 +31,10 @@ _REFERENCES = {
 @dataclass(frozen=True)
 class Gain:
     ratio: Ratio | None
-    absence: str  # why there is none
+    verdict: Verdict
+    words: str  # in place of the ratio, unless the evidence supports that
     marked: bool
     anchor: str
-
-    def __str__(self) -> str:
-        if self.ratio is None:
-            return self.absence
-        return f"{self.ratio} ({self.ratio.interval})" if self.ratio.interval else str(self.ratio)
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,27 @@ class Contrast:
     gains: dict[tuple[Row, str], Gain]
 
 
-def contrasts(places: dict[str, list[Place]]) -> list[Contrast]:
-    return [
-        contrast
+# A contrast without its gains, and for each row and column the two places that make one.
+_Draft = tuple[Contrast, dict[tuple[Row, str], tuple[Place, Place]]]
+
+
+def contrasts(places: dict[str, list[Place]], risk: float) -> list[Contrast]:
+    """`risk` is the chance that any of them shows a difference where there is none."""
+    drafts = [
+        draft
         for workload, own in places.items()
         for parameter in _REFERENCES
-        for contrast in _contrasts_of(workload, parameter, own)
+        for draft in _contrasts_of(workload, parameter, own)
     ]
+    entries = [(contrast, key, *two) for contrast, own in drafts for key, two in own.items()]
+    pairs = [Pair(each.metric, a.cell.trials, b.cell.trials) for each, _, a, b in entries]
+    judgements = judge_pairs(pairs, SMALLEST_DIFFERENCE, risk)
+    for (contrast, key, base, other), judgement in zip(entries, judgements, strict=True):
+        contrast.gains[key] = _gain(base, other, contrast.metric, judgement)
+    return [contrast for contrast, _ in drafts]
 
 
-def _contrasts_of(workload: str, parameter: Parameter, places: list[Place]) -> Iterator[Contrast]:
+def _contrasts_of(workload: str, parameter: Parameter, places: list[Place]) -> Iterator[_Draft]:
     groups: dict[str, list[Place]] = {}
     for place in places:
         if parameter in place.values:
@@ -67,17 +83,15 @@ def _contrasts_of(workload: str, parameter: Parameter, places: list[Place]) -> I
             labels = [[value.label for value in place.without(parameter)] for _, place in alike]
             columns = [", ".join(distinct(each)) for each in labels]
             title = f"{WORKLOAD_TITLES.get(workload, workload)}: {metric_info(metric).title}"
-            yield Contrast(
+            contrast = Contrast(
                 name=slug(f"{workload}-{metric}-{parameter[1]}-{name}-over-{reference}"),
                 title=f"{title}, {parameter[1]} {name} over {reference}",
                 metric=metric,
                 rows=list(dict.fromkeys(place.row for _, place in alike)),
                 columns=list(dict.fromkeys(columns)),
-                gains={
-                    (pair[1].row, column): _gain(*pair, metric)
-                    for pair, column in zip(alike, columns, strict=True)
-                },
+                gains={},
             )
+            yield contrast, {(two[1].row, c): two for two, c in zip(alike, columns, strict=True)}
 
 
 def _key(place: Place, parameter: Parameter) -> tuple[object, ...]:
@@ -86,8 +100,16 @@ def _key(place: Place, parameter: Parameter) -> tuple[object, ...]:
     return (place.row, *(value for value in place.without(parameter) if value != cores))
 
 
-def _gain(base: Place, other: Place, metric: str) -> Gain:
-    before, after = (samples_of(each.cell.trials, metric) for each in (base, other))
-    absence = "zero" if before and after else absence_of((other if before else base).cell.trials)
+def _gain(base: Place, other: Place, metric: str, judgement: Judgement) -> Gain:
+    verdict, shift = judgement.verdict, judgement.shift
+    lacking = [each for each in (other, base) if not each.cell.estimates.get(metric, Estimate()).n]
+    if lacking:
+        words = absence_of(lacking[0].cell.trials)
+    elif judgement.by_failures:
+        words = judgement.why
+    elif verdict in (Verdict.WORSE, Verdict.BETTER):
+        words = "" if judgement.ratio else verdict
+    else:
+        words = "cannot be told apart" if shift and shift.error else "too few starts"
     marked = bool(base.cell.findings or other.cell.findings)
-    return Gain(ratio_between(before, after), absence, marked, other.cell.anchor)
+    return Gain(judgement.ratio, verdict, words, marked, other.cell.anchor)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from meshbench.metrics import headline_metric, metric_info
 from meshbench.results.trial import BARE_LINK
 from meshbench_analysis.campaign import all_stalled
-from meshbench_analysis.findings import headline_metric
 from meshbench_analysis.grid import Row
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.studies.places import PROFILE, SETTING, VPN, Parameter, Place, Value
-from meshbench_analysis.text import WORKLOAD_TITLES, distinct, metric_info, slug
+from meshbench_analysis.text import WORKLOAD_TITLES, distinct, slug
 
 MOST_PANELS = 16  # in one figure
 

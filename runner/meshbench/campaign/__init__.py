@@ -72,12 +72,11 @@ class Campaign:
             is_last = failed_starts + 1 >= MAX_STARTS
             try:
                 # At once, so that no kill leaves trials without the version that they measured.
-                self._ledger.writer.add_mesh(record := self._bring_up(mesh, block[0][1], is_last))
+                self._keep(record := self._bring_up(mesh, block[0][1], is_last))
                 if not record.error:
                     block = self._work(mesh, block)
                 elif not is_last:
                     failed_starts += 1
-                    self._observer.warn(f"{record.vpn} gets a second start: {record.error}")
                 else:
                     block = self._abandon(block, record)
             finally:
@@ -162,6 +161,10 @@ class Campaign:
             with contextlib.suppress(HostError):  # a lost host cleans up by itself
                 self._leftovers = self._baseline.additions()
         if new := [each for each in self._leftovers if each not in known]:
-            self._observer.warn(f"{mesh.choice.name} left behind: {'; '.join(new)}")
             update = {"leftovers": new, "setup_seconds": 0.0, "error": ""}
-            self._ledger.writer.add_mesh(start.model_copy(update=update))
+            self._keep(start.model_copy(update=update))
+
+    def _keep(self, record: MeshRecord) -> None:
+        self._ledger.writer.add_mesh(record)
+        for notice in record.notices:
+            self._observer.warn(notice)

@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from meshbench.checks import Verdict, judge
-from meshbench.intervals import TRIALS_FOR_INTERVAL, median_with_interval
-from meshbench.metrics import HEADLINE_METRICS
+from meshbench.intervals import STARTS_FOR_INTERVAL, spread_over_starts
+from meshbench.metrics import headline_metric
 from meshbench.results.folder import RunWriter
 from meshbench.results.manifest import Plan
 from meshbench.results.reading import Reading
 from meshbench.results.records import Attempt, SettledCell
 from meshbench.results.run import Run
-from meshbench.results.trial import Cell, Trial
+from meshbench.results.trial import Cell
+
+Measured = list[tuple[int, dict[str, float]]]  # each trial's start and metrics
 
 
 class Ledger:
@@ -22,7 +24,7 @@ class Ledger:
         self._plan = plan
         self._last_numbers: dict[int, int] = {}
         self._settled: set[Cell] = set()
-        self._values: dict[Cell, list[dict[str, float]]] = defaultdict(list)
+        self._values: dict[Cell, Measured] = defaultdict(list)
 
     def recall(self, run: Run, retry_failed: bool) -> None:
         """Take up a run where it stopped."""
@@ -35,7 +37,7 @@ class Ledger:
                 self.due.add(result.position)
                 self._last_numbers[result.position] = result.last_number
             else:
-                self._keep_headlines(result.trial, result.reading)
+                self._keep_values(result.position, result.reading)
 
     def next_number(self, position: int) -> int:
         return self._last_numbers.get(position, 0) + 1
@@ -52,7 +54,7 @@ class Ledger:
         if final:
             self.due.discard(position)
             del self._last_numbers[position]
-            self._keep_headlines(attempt.trial, verdict.reading)
+            self._keep_values(position, verdict.reading)
         return verdict
 
     def settle(self, cells: Iterable[Cell]) -> list[int]:
@@ -61,7 +63,8 @@ class Ledger:
         for cell in sorted(set(cells) - self._settled) if self._plan.precision else []:
             trials = self._values[cell]
             reached = _precision(cell, trials)
-            hopeless = len(trials) >= TRIALS_FOR_INTERVAL and not any(trials)
+            starts = {start for start, _ in trials}
+            hopeless = len(starts) >= STARTS_FOR_INTERVAL and not any(m for _, m in trials)
             if hopeless or reached <= (self._plan.precision or 0):
                 untried = (n for n in self.due if not self._last_numbers.get(n))
                 rest = sorted(n for n in untried if self._plan.trials[n].trial.cell == cell)
@@ -72,19 +75,18 @@ class Ledger:
                 dropped += rest
         return dropped
 
-    def _keep_headlines(self, trial: Trial, reading: Reading | None) -> None:
+    def _keep_values(self, position: int, reading: Reading | None) -> None:
         if self._plan.precision:
+            planned = self._plan.trials[position]
             metrics = reading.metrics if reading else {}
-            headlines = HEADLINE_METRICS[trial.workload]
-            self._values[trial.cell].append({m: metrics[m] for m in headlines if m in metrics})
+            self._values[planned.trial.cell].append((planned.block, metrics))
 
 
-def _precision(cell: Cell, trials: list[dict[str, float]]) -> float:
+def _precision(cell: Cell, trials: Measured) -> float:
     """How far the interval of the metric that ranks the cell reaches, as a share of its median."""
-    for metric in HEADLINE_METRICS[cell[3]]:
-        if values := [each[metric] for each in trials if metric in each]:
-            median, low, high = median_with_interval(values)
-            if len(values) < TRIALS_FOR_INTERVAL or not median:
-                break
-            return max(median - low, high - median) / median
-    return math.inf
+    metric = headline_metric(cell[3], (name for _, metrics in trials for name in metrics))
+    values = [(start, metrics[metric]) for start, metrics in trials if metric in metrics]
+    spread = spread_over_starts(values) if values else None
+    if spread is None or spread.starts < STARTS_FOR_INTERVAL or not spread.median:
+        return math.inf
+    return max(spread.median - spread.low, spread.high - spread.median) / spread.median

@@ -32,10 +32,10 @@ def report(
     from rich.console import Console
 
     from meshbench_analysis.report import write_report
-    from meshbench_analysis.terminal import print_ranking
+    from meshbench_analysis.terminal import print_report
 
     default = runs[0] / ("report" if len(runs) == 1 else "report-side-by-side")
-    print_ranking(write_report(runs, out or default), Console())
+    print_report(write_report(runs, out or default), Console())
 
 
 def compare(
@@ -50,6 +50,10 @@ def compare(
     threshold: Annotated[
         str, typer.Option(metavar="PERCENT", help="The smallest change that matters.")
     ] = "5%",
+    drift: Annotated[
+        str,
+        typer.Option(metavar="PERCENT", help="How far two separate runs may differ by themselves."),
+    ] = "30%",
     metrics: Annotated[
         list[str] | None,
         typer.Option(
@@ -69,7 +73,9 @@ def compare(
     from meshbench_analysis.compare.markdown import comparison_markdown
 
     share = parse_percentage("--threshold", threshold)
-    comparison = comparing.compare(before, after, share, split_list(metrics or []))
+    comparison = comparing.compare(
+        before, after, share, split_list(metrics or []), parse_percentage("--drift", drift)
+    )
     text = comparison_markdown(comparison)
     typer.echo(text.encode(errors="replace"), nl=False)
     try:

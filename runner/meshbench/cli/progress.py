@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column
 
 from meshbench.checks import Verdict
-from meshbench.metrics import HEADLINE_METRICS, METRICS
+from meshbench.metrics import METRICS, headline_metric
 from meshbench.results.manifest import Manifest, PlannedTrial
 from meshbench.results.records import ProfileCheck
 from meshbench.results.trial import DEFAULT_TUNING, Status
@@ -22,6 +22,7 @@ class RunProgress:
     def __init__(self, console: Console) -> None:
         self.statuses = Counter[Status]()
         self.console = console
+        self.notices: set[str] = set()
         self._bar = Progress(
             BarColumn(bar_width=20),
             MofNCompleteColumn(),
@@ -56,7 +57,12 @@ class RunProgress:
         self._bar.update(self._task, description=activity)
 
     def warn(self, message: str) -> None:
-        self.say(f"Warning: {message}", "yellow")
+        self.notice(message, "Warning: ", "yellow")
+
+    def notice(self, message: str, prefix: str = "", style: str = "") -> None:
+        if message not in self.notices:
+            self.notices.add(message)
+            self.say(prefix + message, style)
 
     def checked(self, check: ProfileCheck) -> None:
         added = "no reply" if check.measured_rtt_ms is None else f"{check.measured_rtt_ms:+.2f} ms"
@@ -101,5 +107,5 @@ def _result(planned: PlannedTrial, verdict: Verdict) -> str:
     if verdict.reading is None:
         return f"{verdict.outcome.status}: {verdict.outcome.reason}"
     values = verdict.reading.metrics
-    metric = next((m for m in HEADLINE_METRICS[planned.trial.workload] if m in values), "rtt")
+    metric = headline_metric(planned.trial.workload, values)
     return f"{metric} {values[metric]:.4g} {METRICS[metric].unit}"

@@ -67,7 +67,8 @@ def run(
         float | None, typer.Option(metavar="SECONDS", help="Of each trial, over the preset's.")
     ] = None,
     repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="Trials on each link, over the preset's.")
+        int | None,
+        typer.Option(metavar="N", help="Starts of each VPN, each with a trial on each link."),
     ] = None,
     links: Annotated[
         int | None, typer.Option(metavar="N", help="Use only the ring's first N links.")
@@ -77,7 +78,7 @@ def run(
         typer.Option(
             metavar="PERCENT",
             help="Repeat each cell until its interval is within this much of its median, "
-            "such as 5%: to 30 trials, or to --repeats.",
+            "such as 5%: to 30 starts, or to --repeats.",
         ),
     ] = None,
     seed: Annotated[

@@ -106,8 +106,8 @@ def _follow(work: Callable[[], None], folder: Path, progress: RunProgress) -> in
 
 
 def _announce(progress: RunProgress, plan: Plan) -> None:
-    for name, why in plan.skipped.items():
-        progress.say(f"Skipped {name}: {why}")
+    for notice in plan.notices:
+        progress.notice(notice)
     modes = sorted({plan.layout_of(each).impair for each in plan.trials}, reverse=True)
     progress.say(
         f"Plan: {'at most ' * bool(plan.precision)}{len(plan.trials)} trials, "
@@ -120,10 +120,10 @@ def _report(folder: Path, progress: RunProgress) -> int:
     """Returns the exit status, by all of the run's trials."""
     # Only now: pandas and matplotlib would otherwise sit in memory all night.
     from meshbench_analysis.report import write_report
-    from meshbench_analysis.terminal import print_ranking
+    from meshbench_analysis.terminal import print_report
 
     report = write_report([folder], folder / "report")
-    print_ranking(report, progress.console)
+    print_report(report, progress.console, progress.notices)
     (campaign,) = report.analysis.campaigns
     if any(each.outcome.status.spoils_run for each in campaign.observations):
         progress.say(f"`{resume_command(folder)} --retry-failed` tries the failed trials again.")

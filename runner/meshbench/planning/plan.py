@@ -15,7 +15,14 @@ from meshbench.planning.estimates import estimated_seconds as estimated_seconds
 from meshbench.planning.estimates import mesh_seconds, trial_seconds
 from meshbench.planning.options import MAX_TRIALS
 from meshbench.planning.request import Request
-from meshbench.results.manifest import Layout, Plan, PlannedProfile, PlannedTrial, PlannedTuning
+from meshbench.results.manifest import (
+    Layout,
+    Plan,
+    PlannedProfile,
+    PlannedTrial,
+    PlannedTuning,
+    apart_from_layout,
+)
 from meshbench.results.trial import ALL_HOSTS, DEFAULT_TUNING, Trial, spell_settings
 from meshbench.rigs.host import ring
 
@@ -81,11 +88,12 @@ def _require_named(request: Request, available: Availability) -> None:
 
 
 def _require_size(request: Request, entrants: list[Entrant], cases: list[WorkloadCase]) -> None:
-    rounds = _repeats(request) * len(request.profiles) * len(request.tunings)
+    networks = len(request.profiles) * len(request.tunings)
+    repeats = range(1, _repeats(request) + 1)
     total = 0
     for (vpn, layout), case in itertools.product(entrants, cases):
         if vpn.module or not case.workload.needs_vpn:
-            total += rounds * len(_places(request, case, layout, 1))
+            total += networks * sum(len(_places(request, case, layout, n)) for n in repeats)
         if total > MAX_TRIALS:
             sizes = {
                 "repeats": _repeats(request),
@@ -143,11 +151,9 @@ def _trials(request: Request, cases: list[WorkloadCase], block: _Block) -> Itera
     variants = set()
     for untuned in cases:
         case = untuned.with_congestion_control(block.tuning.congestion_control)
-        # Not one dictionary: `nix-cache` has a setting called path, too.
-        parts = [
-            spell_settings({k: v}) for k, v in [*case.variant.items(), *layout.variant.items()]
-        ]
-        variant = ";".join(sorted(parts, key=lambda part: part.partition("=")[0]))
+        variant = spell_settings(
+            apart_from_layout(case.workload.name, case.variant) | layout.variant
+        )
         if (case.workload.needs_vpn and module is None) or (case.workload, variant) in variants:
             continue
         variants.add((case.workload, variant))
@@ -160,11 +166,11 @@ def _trials(request: Request, cases: list[WorkloadCase], block: _Block) -> Itera
         }
         seconds = trial_seconds(case, block.vpn, block.profile, layout)
         settings = case.options.model_dump()
-        for source, target, number in _places(request, case, layout, block.repeat):
+        for source, target in _places(request, case, layout, block.repeat):
             if case.workload.kills_vpn:  # once the handshakes are old
                 waiting, age = waiting + max(0.0, hold - age), 0.0
             yield PlannedTrial(
-                trial=Trial(**cell, source=source, target=target, repeat=number),
+                trial=Trial(**cell, source=source, target=target, repeat=block.repeat),
                 settings=settings,
                 estimated_seconds=round(seconds + waiting, 2),
                 block=block.number,
@@ -179,21 +185,21 @@ def _links(request: Request, layout: Layout) -> list[tuple[str, str]]:
 
 
 def _repeats(request: Request) -> int:
-    fewest_links = min(layout.hosts - (layout.path == "relayed") for layout in request.layouts)
-    links = min(fewest_links, request.links or fewest_links)
-    return request.repeats or math.ceil(request.preset.fewest_trials / links)
+    return request.repeats or request.preset.starts
 
 
 def _places(
     request: Request, case: WorkloadCase, layout: Layout, repeat: int
-) -> list[tuple[str, str, int]]:
-    if case.workload.links == "all":
-        # Such a trial is one sample, where a repeat of the others is one for each link.
-        fewest = request.preset.fewest_trials
-        rounds = 1 if request.repeats else math.ceil(fewest / _repeats(request))
-        first = (repeat - 1) * rounds + 1
-        return [(ALL_HOSTS, ALL_HOSTS, number) for number in range(first, first + rounds)]
-    links = _links(request, layout)
-    if case.workload.links == "one" and not request.preset.every_link:
-        links = [links[case.workload.quick_link % len(links)]]
-    return [(source, target, repeat) for source, target in links]
+) -> list[tuple[str, str]]:
+    """The links that one start measures. More starts say more than more trials in each."""
+    workload, links = case.workload, _links(request, layout)
+    if not (request.preset.repeats_all or workload.links == "each"):
+        if repeat > 1 and not request.repeats:
+            return []
+        links = [links[workload.quick_link % len(links)]]
+    if workload.links == "all":
+        return [(ALL_HOSTS, ALL_HOSTS)]
+    if request.repeats:
+        return links
+    share = math.ceil(len(links) / request.preset.starts)
+    return [links[n % len(links)] for n in range((repeat - 1) * share, repeat * share)]

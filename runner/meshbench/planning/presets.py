@@ -2,21 +2,28 @@
 
 from dataclasses import dataclass
 
+from meshbench.intervals import STARTS_FOR_INTERVAL
+
 
 @dataclass(frozen=True)
 class Preset:
     name: str
     description: str
-    every_link: bool
-    fewest_trials: int  # for each cell
+    starts: int  # of each VPN, which share the ring's links out among them
+    # Otherwise only the workloads that decide a choice get every start and every link.
+    repeats_all: bool = True
 
 
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("quick", "A first look: short trials, most of them on one link", False, 1),
-        # Six is the fewest that give a distribution-free 95% interval for a median.
-        Preset("standard", "Six or more trials a cell, enough for intervals", True, 6),
-        Preset("thesis", "The thesis's durations and parameters, once on each link", True, 1),
+        Preset(
+            "quick",
+            "Six short starts of ping and tcp, and one look at the rest",
+            STARTS_FOR_INTERVAL,
+            repeats_all=False,
+        ),
+        Preset("standard", "Six starts of every workload, with longer trials", STARTS_FOR_INTERVAL),
+        Preset("thesis", "The thesis's durations and parameters: one start, on each link", 1),
     )
 }

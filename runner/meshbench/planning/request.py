@@ -28,7 +28,7 @@ from meshbench.workloads import WORKLOADS
 from meshbench.workloads.base import MAX_SECONDS
 
 MAX_VPNS = 64
-_TRIALS_UNDER_PRECISION = 30  # for each cell, unless --repeats sets the cap
+_STARTS_UNDER_PRECISION = 30  # unless --repeats sets the cap
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def resolve(options: RunOptions) -> Request:
     precision = None
     if options.precision is not None:
         precision = parse_percentage("--precision", options.precision, LEAST_PRECISION_PERCENT)
-        preset = replace(preset, every_link=True, fewest_trials=_TRIALS_UNDER_PRECISION)
+        preset = replace(preset, repeats_all=True, starts=_STARTS_UNDER_PRECISION)
     vpns = [choose_vpn(spec, catalog) for spec in split_list(options.vpns) or catalog.modules]
     profiles = [choose_profile(s, catalog) for s in split_list(options.profiles) or ["baseline"]]
     tunings = [choose_tuning(s, catalog) for s in split_list(options.tunings) or [DEFAULT_TUNING]]
@@ -172,7 +172,10 @@ def _cases(options: RunOptions, preset: Preset) -> list[WorkloadCase]:
     usual = [name for name, workload in WORKLOADS.items() if not workload.only_when_named]
     cases: dict[tuple[str, str], WorkloadCase] = {}
     for spec in split_list(options.workloads) or usual:
-        for case in choose_cases(spec, preset.name, options.duration):
+        chosen = choose_cases(spec, preset.name, options.duration)
+        if not (options.workloads or preset.repeats_all):
+            chosen = [chosen[chosen[0].workload.quick_case]]
+        for case in chosen:
             key = (case.workload.name, spell_settings(case.variant))
             if cases.setdefault(key, case) != case:
                 raise BadInputError(

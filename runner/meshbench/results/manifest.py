@@ -1,5 +1,6 @@
 """manifest.json: what was planned, and where it ran."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -59,6 +60,12 @@ class Layout(Record):
         return {name: value for name, value in self.settings.items() if usual.get(name) != value}
 
 
+def apart_from_layout(workload: str, settings: Mapping[str, Setting]) -> dict[str, Setting]:
+    """A workload's setting that has the name of one of the network's carries the workload's too."""
+    taken = Layout(hosts=_USUAL_HOSTS, relay_cores=1).settings
+    return {f"{workload}.{name}" if name in taken else name: v for name, v in settings.items()}
+
+
 class PlannedTrial(Record):
     trial: Trial
     settings: dict[str, Setting]
@@ -80,6 +87,10 @@ class Plan(Record):
     study: str = ""
     question: str = ""  # the study's
     precision: float | None = None  # a cell ends once its interval is within this share
+
+    @property
+    def notices(self) -> list[str]:
+        return [f"Skipped {name}: {why}" for name, why in self.skipped.items()]
 
     def layout_of(self, planned: PlannedTrial) -> Layout:
         return planned.layout or Layout(hosts=len(self.hosts), impair=self.impair)

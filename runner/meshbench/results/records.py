@@ -97,6 +97,11 @@ class MeshRecord(Record):
     error: str = ""
     leftovers: list[str] = []  # in a second record, written when it has stopped
 
+    @property
+    def notices(self) -> list[str]:
+        failed = [f"{self.title} failed a start: {self.error}"] * bool(self.error)
+        return failed + [f"{self.title} left behind: {each}" for each in self.leftovers]
+
 
 class ProfileCheck(Record):
     """A profile's round-trip effect on the bare link, measured before it is used."""

@@ -45,9 +45,11 @@ class Workload(ABC, Generic[OptionsT]):
     # What is planned when the user gives no settings, and what each preset changes in all of it.
     cases: ClassVar[Sequence[Case]] = ({},)
     presets: ClassVar[Mapping[str, Case]] = {}
-    # "each": every ring link in turn, even in the quick preset. "all": every link at once.
+    # "each": a choice of VPN turns on it, so even the quick preset repeats it round the ring.
+    # "all": every link at once.
     links: ClassVar[Literal["one", "each", "all"]] = "one"
     quick_link: ClassVar[int] = 0  # which link of the ring "one" means
+    quick_case: ClassVar[int] = 0  # its one case in a quick run that names no workload
     needs_vpn: ClassVar[bool] = False
     kills_vpn: ClassVar[bool] = False
     restarted_share: ClassVar[float] = 0.0  # of a whole mesh's start, for estimates

@@ -55,6 +55,7 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
     options = LoadedLatencyOptions
     toolsets = ((PING, IPERF3, PYTHON),)
     cases = ({"load": "idle"}, {"load": "up"}, {"load": "down"}, {"load": "both"})
+    quick_case = 1
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30}}
 
     def estimate(self, options: LoadedLatencyOptions) -> float:

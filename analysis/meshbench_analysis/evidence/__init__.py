@@ -1,0 +1,1 @@
+"""Decides whether one set of trials differs from another, for every command that says so."""

@@ -1,0 +1,56 @@
+"""Campaigns that follow a real plan, with seeded values in place of measurements."""
+
+import math
+from functools import cache
+from pathlib import Path
+
+from meshbench.metrics import HEADLINE_METRICS
+from meshbench.planning.availability import survey
+from meshbench.planning.plan import make_plan
+from meshbench.planning.request import RunOptions, resolve
+from meshbench.results.trial import Outcome, Status
+from meshbench_analysis.campaign import Campaign, Observation, VpnInfo
+from running import require
+
+TEN = tuple(f"nebula:mtu={1200 + n}" for n in range(10))
+OK = Outcome(status=Status.OK)
+# Real hosts' links differ, and do so for every VPN.
+LINK_LEVELS = {"lom": 900, "yuki": 700, "luna": 300}
+
+
+@cache
+def planned(vpns=TEN, **options):
+    require("nix-instantiate")
+    request = resolve(RunOptions(vpns=vpns, seed=1, **options))
+    return make_plan(request, survey([], request.vpns, [each.workload for each in request.cases]))
+
+
+def simulate(rng, plan, noise, drift, factors=None):
+    """`drift` is what the trials of one start share. `factors` has the VPNs that really differ."""
+    shared, observations = {}, []
+    for each in plan.trials:
+        trial = each.trial
+        if each.block not in shared:
+            shared[each.block] = rng.gauss(0, drift)
+        level = LINK_LEVELS.get(trial.source, 500) * (factors or {}).get(trial.vpn, 1)
+        names = HEADLINE_METRICS[trial.workload][:1]
+        names += ("throughput_per_core", "vpn_memory") * (trial.workload == "tcp")
+        metrics = {n: level * math.exp(shared[each.block] + rng.gauss(0, noise)) for n in names}
+        observations.append(Observation(trial, OK, [], metrics, start=each.block))
+    return campaign_of(observations)
+
+
+def campaign_of(observations, arguments=("run",)):
+    return Campaign(
+        name="simulated",
+        path=Path(),
+        native=True,
+        description="",
+        observations=observations,
+        vpns={each.trial.vpn: VpnInfo(each.trial.vpn) for each in observations},
+        profiles=dict.fromkeys((each.trial.profile for each in observations), ""),
+        hosts={},
+        method={},
+        impairs_batches=False,
+        arguments=list(arguments),
+    )
