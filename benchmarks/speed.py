@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from meshbench.campaign.attempt import Attempter
+from meshbench.campaign.watch import Watch
 from meshbench.catalog import load_catalog
 from meshbench.checks import judge
 from meshbench.intervals import median_with_interval
@@ -93,7 +94,8 @@ def by_meshbench(mesh: Mesh, workbench: Workbench, workload: str, metric: str) -
     source, target = mesh.ends
     trial = Trial(vpn="", profile="", workload=workload, source=source, target=target, repeat=1)
     stage = Stage(mesh, workbench, trial, 1, 0)
-    verdict = judge(Attempter(stage, {"duration": SECONDS}, Layout(hosts=2)).run(0, []))
+    with Watch(mesh.rig) as watch:
+        verdict = judge(Attempter(stage, {"duration": SECONDS}, Layout(hosts=2)).run(0, [], watch))
     if verdict.reading is None:
         sys.exit(f"{workload}: {verdict.outcome.reason}")
     return verdict.reading.metrics[metric]

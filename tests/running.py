@@ -51,6 +51,7 @@ class Unwatched:
 
 def measure(folder, **options):
     """The results of a run without its report. Skips if a program is missing."""
+    options.setdefault("allow_busy", True)
     if "precision" not in options:
         options.setdefault("repeats", 1)
     try:

@@ -36,6 +36,7 @@ class Observation:
     start: int = 0  # trials with the same number shared one start of their VPN
     attempts: int = 1
     recorded: bool = True  # false if it never ran, or its file is damaged
+    crowded_by: str = ""  # other work, where the run allowed that
     seconds: float | None = None  # of the attempt that counts
     time_limit: float | None = None  # known only of a trial that hit it
     failed_in_setup: bool = False
@@ -50,7 +51,8 @@ class Observation:
     @property
     def is_evidence(self) -> bool:
         """About the VPN: what the machine spoiled, lost or cannot do is none."""
-        return self.recorded and self.outcome.status not in (Status.INVALID, Status.UNSUPPORTED)
+        is_the_machines = self.outcome.status in (Status.INVALID, Status.UNSUPPORTED)
+        return self.recorded and not is_the_machines and not self.crowded_by
 
     @property
     def link(self) -> str:

@@ -72,9 +72,9 @@ def _again(campaign: Campaign, wanted: Sequence[Standing], starts: int) -> list[
 
 
 def _options(arguments: Sequence[str]) -> dict[str, list[str]]:
-    """Each option of a run that was measured takes a value."""
+    """Without the one flag that takes no value, whose trials would decide nothing."""
     options: dict[str, list[str]] = {}
-    words = iter(arguments)
+    words = (word for word in arguments if word != "--allow-busy")
     for word in words:
         name, equals, value = word.partition("=")
         options.setdefault(name, []).extend([value] if equals else itertools.islice(words, 1))

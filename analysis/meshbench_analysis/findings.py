@@ -36,6 +36,7 @@ class Rule(StrEnum):
     RETRY = "Retry"
     FAILED_TRIAL = "Failed trial"
     CPU_BOUND = "CPU-bound"
+    CROWDED = "Busy machine"
     NOT_TUNED = "Tuning incomplete"
 
 
@@ -57,6 +58,8 @@ EXPLANATIONS = {
     "survivors.",
     Rule.CPU_BOUND: f"The hosts share one machine's cores, which were {SATURATED_CPU_PERCENT:g}% "
     "busy or more. The result measures CPU cost, not line rate.",
+    Rule.CROWDED: "Other work took cores that the trial needed, and the run had --allow-busy. "
+    "Such a trial enters no comparison.",
     Rule.NOT_TUNED: "The hosts refused part of the tuning. The rest of it was in effect.",
 }
 
@@ -150,6 +153,8 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
         yield Rule.MTU, f"packets of {each.mtu_needed} bytes are fragmented at MTU {each.mtu}"
     if each.ok and each.attempts > 1:
         yield Rule.RETRY, f"succeeded at attempt {each.attempts}"
+    if each.ok and each.crowded_by:
+        yield Rule.CROWDED, each.crowded_by
     if each.ok and each.lost_runs:
         yield Rule.FAILED_TRIAL, f"{counted(each.lost_runs, 'run')} of the trial gave no result"
 
@@ -196,7 +201,8 @@ def _by_link(medians: dict[str, float], metric: str) -> str:
 
 
 def _saturation(trials: list[Observation]) -> str:
-    busy = [each.metrics["host_cpu"] for each in trials if "host_cpu" in each.metrics]
+    alone = [each.metrics for each in trials if not each.crowded_by]
+    busy = [metrics["host_cpu"] for metrics in alone if "host_cpu" in metrics]
     if not busy or statistics.median(busy) < SATURATED_CPU_PERCENT:
         return ""
     return f"the shared cores were {statistics.median(busy):.0f}% busy, so this measures CPU cost"

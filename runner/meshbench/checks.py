@@ -8,7 +8,9 @@ from meshbench.impairment.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.results.reading import Flow, Reading, TrialError
 from meshbench.results.records import Attempt, Evidence
 from meshbench.results.trial import ALL_HOSTS, Outcome, Status
+from meshbench.spoiling import SpoiledError, add_other_load, check_stalls, require_undisturbed
 from meshbench.workloads import WORKLOADS
+from meshbench.workloads.support.proof import proven_flows
 from meshbench.workloads.support.resources import add_resources
 
 _TUNNEL_SHARE = 0.9
@@ -26,32 +28,31 @@ class Verdict:
     outcome: Outcome
     reading: Reading | None = None  # present exactly when the status is ok
     retry: bool = False
-    machine_paused: bool = False  # no fault of the VPN or the tool, so also worth a retry
-
-
-class _MachinePausedError(TrialError):
-    pass
+    spoiled: bool = False  # by the machine, and so also worth a retry
 
 
 def judge(attempt: Attempt) -> Verdict:
-    if attempt.fault:
-        return Verdict(attempt.fault)
     try:
+        require_undisturbed(attempt)
+        if attempt.fault:
+            return Verdict(attempt.fault)
         reading = _read(attempt)
         if attempt.evidence is None:
             raise _invalid("no counters were recorded to prove it")
+        flows = reading.flows or proven_flows(attempt)
         _check_alone(attempt.evidence)
-        _check_tunnel(attempt.evidence, reading.flows)
+        _check_tunnel(attempt.evidence, flows)
         if attempt.evidence.relay:
-            _check_relay(attempt.evidence, reading.flows)
+            _check_relay(attempt.evidence, flows)
         else:
-            _check_path(attempt, attempt.evidence, reading.flows)
+            _check_path(attempt, attempt.evidence, flows)
         _check_impairment(attempt, attempt.evidence)
+        check_stalls(attempt, reading)
         add_resources(attempt, attempt.evidence, reading)
+        add_other_load(attempt, reading)
         _check_finite(reading)
     except TrialError as error:
-        paused = isinstance(error, _MachinePausedError)
-        return Verdict(error.outcome, retry=error.retry, machine_paused=paused)
+        return Verdict(error.outcome, retry=error.retry, spoiled=isinstance(error, SpoiledError))
     return Verdict(Outcome(status=Status.OK), reading)
 
 
@@ -137,8 +138,7 @@ def _check_impairment(attempt: Attempt, evidence: Evidence) -> None:
         return
     behind = f"the emulator fell behind by {late_ms:.1f} ms a packet"
     if machine_was_paused(counters, attempt.elapsed):
-        raise _MachinePausedError(
-            Status.INVALID,
+        raise SpoiledError(
             f"{behind} while the hypervisor withheld the cores for {counters.stolen_ms:,.0f} ms; "
             "use a quieter machine, or lower the profile's rate",
         )

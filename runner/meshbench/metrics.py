@@ -54,6 +54,7 @@ METRICS: dict[str, Metric] = {
     "throughput_per_core": Metric("Throughput per VPN core", "Mbit/s/core", "higher"),
     "packet_rate": Metric("Packets on the wire", "packets/s"),
     "host_cpu": Metric("CPU of the busiest host", "%"),
+    "other_load": Metric("CPU taken by other work", "cores"),
     "wire_ratio": Metric("Wire bytes per byte delivered", "bytes/byte", "lower"),
 }
 

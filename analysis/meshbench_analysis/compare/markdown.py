@@ -103,6 +103,8 @@ def _note(line: Line) -> str:
     if shift and not shift.logarithmic:
         parts.append("zeros have no ratio, so these are plain means")
     for side, trials in (("before", line.pair.before), ("after", line.pair.after)):
+        if crowded := [each.crowded_by for each in trials if each.ok and each.crowded_by]:
+            parts.append(f"{side}, {counted(len(crowded), 'trial')} left out ({crowded[0]})")
         if failed := [each.outcome for each in trials if not each.ok]:
             reason = f"{failed[0].status}: {failed[0].reason[:120]}"
             parts.append(f"{side}, {len(failed)} of {len(trials)} trials have no value ({reason})")

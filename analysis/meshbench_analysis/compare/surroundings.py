@@ -1,5 +1,7 @@
 """What differed between two sides besides their results."""
 
+from statistics import median
+
 from meshbench_analysis.compare.sides import Side
 from meshbench_analysis.text import distinct
 
@@ -48,4 +50,6 @@ def _surroundings(side: Side) -> dict[tuple[str, str], str]:
         for name in ("duration", "quic_stack", "cache_server", "flood_cap_mbit", "not_tuned"):
             if name in each.facts:
                 found.setdefault((each.trial.workload, name), each.facts[name])
+    if loads := [each.metrics["other_load"] for each in trials if "other_load" in each.metrics]:
+        found["", "CPU taken by other work"] = f"about {round(2 * median(loads)) / 2:g} cores"
     return found

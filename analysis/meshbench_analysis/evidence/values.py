@@ -109,13 +109,13 @@ def shift_between(
 def _by_link(trials: Sequence[Observation], metric: str) -> _Side:
     side: _Side = {}
     for each in trials:
-        if metric in each.metrics:
+        if metric in each.metrics and not each.crowded_by:
             side.setdefault(each.link, []).append((each.start, each.metrics[metric]))
     return side
 
 
 def _link_levels(before: _Side, after: _Side) -> tuple[dict[str, float], float]:
-    """By least squares, around zero; and how much unequal shares of the links add to the variance."""
+    """By least squares, around zero; and by what factor unequal counts raise the variance."""
     weights = {link: 1 / (1 / len(before[link]) + 1 / len(after[link])) for link in before}
     old, new = ({link: fmean([v for _, v in s[link]]) for link in s} for s in (before, after))
     shift = fmean([new[link] - old[link] for link in weights], list(weights.values()))

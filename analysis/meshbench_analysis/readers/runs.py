@@ -11,6 +11,7 @@ from meshbench.results.manifest import HostInfo, Manifest, PlannedVpn, apart_fro
 from meshbench.results.records import Attempt, MeshRecord
 from meshbench.results.run import Run, TrialResult
 from meshbench.results.trial import Setting, spell_value
+from meshbench.spoiling import crowding
 from meshbench_analysis.campaign import (
     MEASURING,
     RTP_HEADER,
@@ -74,10 +75,13 @@ def read(path: Path, name: str) -> Campaign:
 def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
     files = [file.relative_to(path).as_posix() for file in result.files]
     each = Observation(result.trial, result.outcome, files, attempts=len(files))
+    # An attempt that the machine spoiled is no earlier failure of the VPN's.
+    each.attempts -= sum(judge(earlier).spoiled for earlier in result.attempts[:-1])
     each.recorded = bool(result.attempts) and result.attempts[-1].number == result.last_number
     if result.attempts:
         last = result.attempts[-1]
         each.facts = _spelled(last.settings | last.facts)
+        each.crowded_by = crowding(last)
         each.failed_in_setup = not each.ok and judge(last).retry
         payload = last.facts.get("payload_bytes")
         if result.trial.workload == "rist" and isinstance(payload, int):

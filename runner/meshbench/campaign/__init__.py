@@ -2,12 +2,14 @@
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from meshbench.campaign.attempt import Attempter
 from meshbench.campaign.ledger import Ledger
 from meshbench.campaign.network import Network
 from meshbench.campaign.observer import Observer as Observer
+from meshbench.campaign.watch import Mark, Watch
 from meshbench.errors import HostError
 from meshbench.mesh import Mesh
 from meshbench.mesh.builds import Build, identify_build
@@ -15,9 +17,10 @@ from meshbench.mesh.choice import VpnChoice
 from meshbench.mesh.detours import detours
 from meshbench.mesh.leftovers import Baseline
 from meshbench.results.manifest import Plan, PlannedTrial
-from meshbench.results.records import Attempt, MeshRecord, now
+from meshbench.results.records import Attempt, Load, MeshRecord, now
 from meshbench.results.trial import Outcome, Status
 from meshbench.rigs.rig import Rig
+from meshbench.spoiling import crowding, leaves_room
 from meshbench.tools import Tool
 from meshbench.workloads.support.stage import Stage
 from meshbench.workloads.support.workbench import Workbench
@@ -52,27 +55,44 @@ class Campaign:
         self._workbench = Workbench(rig.hosts, tools)
         self._baseline = Baseline(rig.hosts, [name for each in vpns for name in each.programs])
         self._leftovers: list[str] = []
+        self._tries = Counter[int]()  # by position, while the trial is due
+        self._watch = Watch(rig, plan.allow_busy)
 
     def run(self, blocks: Iterable[Block]) -> None:
-        try:
+        with self._watch, contextlib.ExitStack() as afterwards:
+            afterwards.callback(self._workbench.clear)
+            opening: Mark | None = self._watch.mark()
             for block in blocks:
                 self._network.prepare(block[0][1])
+                if opening:
+                    self._warn_if_busy(self._watch.since(opening).loads)
+                    opening = None
                 self._run_block(block)
                 if dropped := self._ledger.settle(planned.trial.cell for _, planned in block):
                     self._observer.dropped([self._plan.trials[position] for position in dropped])
-        finally:
-            self._workbench.clear()
+
+    def _warn_if_busy(self, loads: Sequence[Load]) -> None:
+        if busy := [each.machine for each in loads if not leaves_room(each)]:
+            fate = "is marked, and enters no comparison" if self._plan.allow_busy else "is invalid"
+            self._observer.warn(
+                f"Other work keeps {', '.join(busy)} busy. A trial that it crowds {fate}. "
+                "End that work, or measure later."
+            )
 
     def _run_block(self, block: Block) -> None:
         """A mesh that breaks is started afresh for the trials that remain."""
         first = block[0][1]
         mesh = self._meshes[first.trial.vpn, self._plan.layout_of(first).path]
-        failed_starts = 0
+        failed_starts = pauses = 0
         while block:
             is_last = failed_starts + 1 >= MAX_STARTS
             try:
+                mark = self._watch.mark()
+                record = self._bring_up(mesh, block[0][1], is_last)
+                if self._watch.since(mark).paused_seconds and (pauses := pauses + 1) < MAX_ATTEMPTS:
+                    continue  # its deadlines and its time to connect ran through the pause
                 # At once, so that no kill leaves trials without the version that they measured.
-                self._keep(record := self._bring_up(mesh, block[0][1], is_last))
+                self._keep(record)
                 if not record.error:
                     block = self._work(mesh, block)
                 elif not is_last:
@@ -118,26 +138,40 @@ class Campaign:
 
     def _work(self, mesh: Mesh, block: Block) -> Block:
         """Returns the trials that a broken mesh left undone."""
-        network, ledger = self._network, self._ledger
-        for done, (position, planned) in enumerate(block, start=1):
+        network, ledger, watch = self._network, self._ledger, self._watch
+        while block:
+            position, planned = block[0]
             self._observer.doing(str(planned.trial))
-            for number in range(1, MAX_ATTEMPTS + 1):
-                stage = Stage(mesh, self._workbench, planned.trial, number, network.rtt_ms)
-                if network.not_tuned:
-                    stage.facts["not_tuned"] = "; ".join(network.not_tuned)
-                attempter = Attempter(stage, planned.settings, self._plan.layout_of(planned))
-                attempt = attempter.run(network.delay_ms, self._leftovers)
-                verdict = ledger.record(position, attempt, number < MAX_ATTEMPTS, attempter.retry)
-                if position not in ledger.due:
-                    break
-            self._observer.finished(planned, verdict)
+            self._tries[position] += 1
+            number = self._tries[position]
+            stage = Stage(mesh, self._workbench, planned.trial, number, network.rtt_ms)
+            if network.not_tuned:
+                stage.facts["not_tuned"] = "; ".join(network.not_tuned)
+            attempter = Attempter(stage, planned.settings, self._plan.layout_of(planned))
+            attempt = attempter.run(network.delay_ms, self._leftovers, watch)
+            in_vain = watch.stays_busy and number > 1 and bool(crowding(attempt))
+            may_retry = number < MAX_ATTEMPTS and not in_vain
+            verdict = ledger.record(position, attempt, may_retry, attempter.retry)
+            if position not in ledger.due:
+                del self._tries[position]
+                self._observer.finished(planned, verdict)
+                block = block[1:]
+            elif crowding(attempt) and not watch.allow_busy:
+                self._observer.doing("waiting for other work to end")
+                watch.await_room()
             if attempter.broke_mesh:
                 self._workbench.forget()
             # Some VPNs queue without bound, and a backlog would be the next trial's delay.
             overran = any(command.ending == "deadline" for command in attempt.commands)
-            if attempter.broke_mesh or overran or verdict.outcome.status is Status.TIMEOUT:
-                return block[done:]
-        return []
+            paused = attempt.interference and attempt.interference.paused_seconds
+            if (
+                attempter.broke_mesh
+                or overran
+                or paused
+                or verdict.outcome.status is Status.TIMEOUT
+            ):
+                break
+        return block
 
     def _abandon(self, block: Block, mesh: MeshRecord) -> Block:
         fault = Outcome(status=Status.FAILED, reason=f"{mesh.vpn} did not come up: {mesh.error}")

@@ -47,7 +47,7 @@ class Ledger:
     ) -> Verdict:
         """The trial stays due if another attempt should follow."""
         verdict = judge(attempt)
-        final = not (may_retry and (verdict.retry or verdict.machine_paused or wants_retry))
+        final = not (may_retry and (verdict.retry or verdict.spoiled or wants_retry))
         update = {"number": self.next_number(position), "outcome": verdict.outcome, "final": final}
         self.writer.add_attempt(position, attempt.model_copy(update=update))
         self._last_numbers[position] = self.next_number(position)

@@ -112,6 +112,14 @@ def run(
         Path | None,
         typer.Option(metavar="DIR", help="The run folder. Default: runs/DATE-TIME."),
     ] = None,
+    allow_busy: Annotated[
+        bool,
+        typer.Option(
+            "--allow-busy",
+            envvar="MESHBENCH_ALLOW_BUSY",
+            help="Keep the values of trials that other work crowded. They enter no comparison.",
+        ),
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the plan and its duration; measure nothing.")
     ] = False,
@@ -138,6 +146,7 @@ def run(
         links=links,
         study=study,
         precision=precision,
+        allow_busy=allow_busy,
     )
     request = resolve(options)
     raise typer.Exit(show_plan(request, out) if dry_run else measure(request, out))

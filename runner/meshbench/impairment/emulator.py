@@ -25,6 +25,7 @@ _BURSTS_AT_ONCE = 64
 _TOGETHER = 150e-6  # seconds within which packets count as having come at once
 _LONGEST_LEAD = 200e-6
 _LEAD_SAMPLES = 64
+_STALL = 0.01  # seconds; a shorter wait for a core is ordinary on any host
 
 
 class Emulator:
@@ -44,7 +45,7 @@ class Emulator:
         # Waking up and passing a verdict take time, so each is begun this much before it is due.
         self._lead = 0.0
         self._packets = self._lost = 0
-        self._late_seconds = 0.0
+        self._late_seconds = self._stalled_seconds = self._stalled_until = 0.0
 
     def serve(self) -> None:
         print("ready", flush=True)
@@ -109,6 +110,9 @@ class Emulator:
 
     def _release(self) -> None:
         held, now = self._held, time.monotonic()
+        if held and now - held[0][0] > _STALL:
+            self._stalled_seconds += now - max(held[0][0], self._stalled_until)
+            self._stalled_until = now
         verdicts: list[bytes] = []
         released, dues, horizon = 0, 0.0, now + self._lead
         while held and held[0][0] <= horizon and released < BURST:
@@ -130,6 +134,7 @@ class Emulator:
             "profile_drops": self._lost,
             "overflow_drops": self._queues.overflow_drops(),
             "late_ms": self._late_seconds * 1e3,
+            "stalled_ms": self._stalled_seconds * 1e3,
             "stolen_ms": _stolen_ms(),
             "cpu_seconds": time.process_time(),
         }

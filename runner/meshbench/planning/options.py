@@ -32,6 +32,7 @@ class RunOptions:
     links: int | None = None
     study: str | None = None
     precision: str | None = None
+    allow_busy: bool = False
 
 
 def parse_percentage(option: str, text: str, least: float = 0.0) -> float:

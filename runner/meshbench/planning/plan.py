@@ -75,6 +75,7 @@ def make_plan(request: Request, available: Availability) -> Plan:
         study=request.study.name if request.study else "",
         question=request.study.question if request.study else "",
         precision=request.precision,
+        allow_busy=request.allow_busy,
     )
 
 

@@ -48,6 +48,7 @@ class Request:
     tunings: list[PlannedTuning]
     links: int | None = None  # at most so many of the ring's
     precision: float | None = None
+    allow_busy: bool = False
     study: Study | None = None
     modules: Sequence[Path] = ()
     skipped: dict[str, str] = field(default_factory=dict)
@@ -99,6 +100,7 @@ def resolve(options: RunOptions) -> Request:
         tunings=list({each.name: each for each in tunings}.values()),
         links=options.links,
         precision=precision,
+        allow_busy=options.allow_busy,
         study=study,
         modules=[folder.resolve() for folder in options.modules],
         skipped=skipped,

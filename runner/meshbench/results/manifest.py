@@ -87,6 +87,7 @@ class Plan(Record):
     study: str = ""
     question: str = ""  # the study's
     precision: float | None = None  # a cell ends once its interval is within this share
+    allow_busy: bool = False  # a trial that other work crowded keeps its value
 
     @property
     def notices(self) -> list[str]:

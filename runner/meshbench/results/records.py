@@ -49,6 +49,7 @@ class ImpairmentCounters(Record):
     overflow_drops: int = 0  # the back end's own fault
     queue_drops: int = 0  # a full link queue, which is part of the network
     late_ms: float = 0.0  # summed over packets
+    stalled_ms: float = 0.0  # the time in which some packet was long overdue
     stolen_ms: float = 0.0  # withheld by a hypervisor from the emulator's machine, over all cores
 
 
@@ -66,6 +67,26 @@ class Evidence(Record):
     relay: str = ""  # the host that all traffic was meant to cross
 
 
+class Load(Record):
+    """One machine's CPU during an attempt, summed over the cores that the run may use."""
+
+    machine: str
+    cores: int
+    seconds: float
+    busy_seconds: float
+    other_seconds: float  # the part of that which was not the run's
+    stolen_seconds: float  # by a hypervisor
+
+
+class Interference(Record):
+    """What the machines did to an attempt."""
+
+    loads: list[Load]
+    paused_seconds: float = 0.0  # in which the runner or the lab was stopped
+    stalled_ms: float = 0.0  # shorter standstills of the lab
+    busy_allowed: bool = False
+
+
 class Attempt(Record):
     trial: Trial
     number: int
@@ -75,6 +96,7 @@ class Attempt(Record):
     facts: dict[str, Setting] = {}  # learnt on the spot: MTU, payload size, flood cap, ...
     commands: list[Command] = []
     evidence: Evidence | None = None
+    interference: Interference | None = None
     fault: Outcome | None = None  # what the output cannot show, such as a dead daemon
     outcome: Outcome | None = None  # the verdict at the time; readers judge afresh
     final: bool = True  # false if another attempt was to follow at once

@@ -181,7 +181,7 @@ class Network:
             for unit in () if self._blocks(peer) else ("bytes", "packets"):
                 traffic[*pair, unit] += each["actions"][0]["stats"][unit]
         self.traffic.update(epoch, traffic)
-        counters = chain_counters(qdiscs).model_dump(exclude={"late_ms", "stolen_ms"})
+        counters = chain_counters(qdiscs).model_dump(exclude={"late_ms", "stalled_ms", "stolen_ms"})
         self.impaired.update(epoch, Counter({(name,): count for name, count in counters.items()}))
 
     @property

@@ -27,7 +27,8 @@ def _print_sample(pids: list[int]) -> None:
     cpu_seconds, resident_bytes = _usage(pids)
     sample = {
         "time": round(time.monotonic(), 6),
-        "busy_ticks": sum(ticks) - ticks[3] - ticks[4],  # less idle and iowait
+        "busy_ticks": sum(ticks[:7]) - ticks[3] - ticks[4],  # less idle and iowait
+        "stolen_ticks": ticks[7],
         "all_ticks": sum(ticks),
         "cpu_seconds": cpu_seconds and round(cpu_seconds, 6),
         "resident_bytes": resident_bytes,

@@ -1,23 +1,31 @@
 """What a transfer cost: the VPN's CPU and memory, the host's CPU, and bytes on the wire."""
 
+import math
+from bisect import bisect_left
 from itertools import pairwise
 from statistics import fmean
 
 from meshbench.results.reading import TOTAL, Reading, Series
 from meshbench.results.records import Attempt, Evidence
+from meshbench.spoiling import crowding
 from meshbench.workloads.support.output import Amount, Count, Printed, commands_of, json_lines
 
 _VPN_METRICS = ("vpn_cpu", "vpn_memory", "throughput_per_core")
 _SATURATED_PERCENT = 90
 _MIB = 2**20
+_TICK_MS = 10
 
 
 class _Sample(Printed):
     time: Amount
     busy_ticks: Count
+    stolen_ticks: Count | None = None  # without it, those are among the busy ones
     all_ticks: Count
     cpu_seconds: Amount | None  # None once a process has gone
     resident_bytes: Count | None
+
+
+_Span = tuple[_Sample, _Sample]
 
 
 def add_resources(attempt: Attempt, evidence: Evidence, reading: Reading) -> None:
@@ -32,34 +40,57 @@ def add_resources(attempt: Attempt, evidence: Evidence, reading: Reading) -> Non
             reason = f"the sampler on {host} gave no usable samples"
             reading.unavailable |= dict.fromkeys(("host_cpu", "packet_rate", *_VPN_METRICS), reason)
             return
-    seconds = max(samples[-1].time - samples[0].time for samples in hosts.values())
+    rate = reading.metrics.get("throughput")
+    flowing = delivered * 8 / 1e6 / rate if rate else math.inf
+    spans = {host: _while_flowing(samples, flowing) for host, samples in hosts.items()}
+    seconds = max(last.time - first.time for first, last in spans.values())
     reading.metrics["packet_rate"] = evidence.wire_packets / seconds
-    _add_host_cpu(attempt, hosts, reading)
+    _add_host_cpu(attempt, evidence, list(spans.values()), reading)
     data_plane = attempt.facts.get("data_plane")
     if data_plane == "userspace":
-        _add_vpn(hosts, delivered, reading)
-        _add_relay(attempt, reading)
+        _add_vpn(hosts, spans, delivered, reading)
+        _add_relay(attempt, flowing, reading)
     elif data_plane == "kernel":
         reason = "this VPN works in the kernel, where its share cannot be told from the host's"
         reading.unavailable |= dict.fromkeys(_VPN_METRICS, reason)
 
 
-def _add_host_cpu(attempt: Attempt, hosts: dict[str, list[_Sample]], reading: Reading) -> None:
-    loads = [
-        100 * (samples[-1].busy_ticks - samples[0].busy_ticks) / ticks
-        for samples in hosts.values()
-        if (ticks := samples[-1].all_ticks - samples[0].all_ticks) > 0
-    ]
+def _while_flowing(samples: list[_Sample], seconds: float) -> _Span:
+    """The busiest stretch as long as the traffic: a slow set-up or a pause would dilute a rate."""
+    times = [each.time for each in samples]
+    if times[-1] - times[0] <= seconds + 1.5 * (times[1] - times[0]):
+        return samples[0], samples[-1]
+    ends = (bisect_left(times, each.time + seconds, n + 1) for n, each in enumerate(samples))
+    spans = [(a, samples[end]) for a, end in zip(samples, ends, strict=True) if end < len(samples)]
+    return max(spans, key=lambda span: (_used(span), span[1].busy_ticks - span[0].busy_ticks))
+
+
+def _used(span: _Span) -> float:
+    return (span[1].cpu_seconds or 0) - (span[0].cpu_seconds or 0)
+
+
+def _add_host_cpu(
+    attempt: Attempt, evidence: Evidence, spans: list[_Span], reading: Reading
+) -> None:
+    loads = []
+    for first, last in spans:
+        busy: float = last.busy_ticks - first.busy_ticks
+        if last.stolen_ticks is None:
+            busy = max(0, busy - evidence.impairment.stolen_ms / _TICK_MS)
+        if (ticks := last.all_ticks - first.all_ticks) > 0:
+            loads.append(min(100, 100 * busy / ticks))
     if not loads:
         reading.unavailable["host_cpu"] = "the trial was shorter than the kernel's clock tick"
         return
     reading.metrics["host_cpu"] = max(loads)
-    if max(loads) >= _SATURATED_PERCENT:
+    if max(loads) >= _SATURATED_PERCENT and not crowding(attempt):
         whose = "The hosts' shared" if attempt.facts.get("shared_cores") else "A host's"
         reading.notes.append(f"{whose} cores were saturated: this shows CPU cost, not line rate.")
 
 
-def _add_vpn(hosts: dict[str, list[_Sample]], delivered: int, reading: Reading) -> None:
+def _add_vpn(
+    hosts: dict[str, list[_Sample]], spans: dict[str, _Span], delivered: int, reading: Reading
+) -> None:
     cores = cpu_seconds = peak_mib = 0.0
     series = []
     for host, samples in hosts.items():
@@ -72,9 +103,8 @@ def _add_vpn(hosts: dict[str, list[_Sample]], delivered: int, reading: Reading) 
             reason = f"the VPN's processes on {host} changed during the trial, or did no work"
             reading.unavailable |= dict.fromkeys(_VPN_METRICS, reason)
             return
-        used = points[-1][1] - points[0][1]
-        cpu_seconds += used
-        cores += used / points[-1][0]
+        cpu_seconds += points[-1][1] - points[0][1]
+        cores += _used(spans[host]) / (spans[host][1].time - spans[host][0].time)
         peak_mib = max(peak_mib, *(mib for _, _, mib in points))
         rates = [(b[0], (b[1] - a[1]) / (b[0] - a[0])) for a, b in pairwise(points)]
         series += [
@@ -89,16 +119,17 @@ def _add_vpn(hosts: dict[str, list[_Sample]], delivered: int, reading: Reading) 
     }
 
 
-def _add_relay(attempt: Attempt, reading: Reading) -> None:
+def _add_relay(attempt: Attempt, flowing: float, reading: Reading) -> None:
     for sampler in commands_of(attempt, "relay resources"):
-        samples = json_lines(sampler.stdout, _Sample)
-        used = [(each.time, each.cpu_seconds) for each in samples if each.cpu_seconds is not None]
+        samples = [e for e in json_lines(sampler.stdout, _Sample) if e.cpu_seconds is not None]
+        used = [(each.time, each.cpu_seconds or 0) for each in samples]
         if len(used) < 2 or any(b[0] <= a[0] or b[1] < a[1] for a, b in pairwise(used)):
             reading.unavailable["relay_cpu"] = f"the sampler on {sampler.host} gave no samples"
             return
         began = used[0][0]
         rates = [(b[0] - began, (b[1] - a[1]) / (b[0] - a[0])) for a, b in pairwise(used)]
-        reading.metrics["relay_cpu"] = (used[-1][1] - used[0][1]) / (used[-1][0] - began)
+        span = _while_flowing(samples, flowing)
+        reading.metrics["relay_cpu"] = _used(span) / (span[1].time - span[0].time)
         reading.series.append(Series("relay_cpu", rates, sampler.host))
 
 

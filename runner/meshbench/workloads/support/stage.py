@@ -52,6 +52,10 @@ class Stage:
             return [self.mesh.ends[name] for name in self.mesh.measured_hosts]
         return [self.source, self.target]
 
+    @property
+    def overran(self) -> bool:
+        return any(not job.running and job.finish().ending == "deadline" for job in self._jobs)
+
     @cached_property
     def scratch(self) -> str:
         """An empty folder on each of the trial's hosts, removed afterwards."""
