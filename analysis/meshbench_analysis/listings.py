@@ -54,7 +54,9 @@ class Source:
     revision: str = ""  # as the caller states it
 
 
-def write_listings(declarations: Path, sources: Mapping[str, Source], out: Path) -> dict[str, str]:
+def write_listings(
+    declarations: Path, sources: Mapping[str, Source], out: Path, *, overwrite: bool = False
+) -> dict[str, str]:
     """Writes every excerpt or none. Returns each file's line of provenance."""
     declared = _read_declaration(declarations / _DECLARATION)
     _require_sources(declared, sources)
@@ -78,7 +80,7 @@ def write_listings(declarations: Path, sources: Mapping[str, Source], out: Path)
             f"Give the declared revisions ({revisions}), or move the anchors in {_DECLARATION}."
         )
         raise BadInputError("\n".join(["Cannot cut every excerpt:", *problems, remedy]))
-    with output_folder(out, "listings") as folder:
+    with output_folder(out, "listings", overwrite) as folder:
         for name, text in texts.items():
             folder.write(f"Listings/{name}", text)
     return provenances

@@ -1,7 +1,9 @@
-"""The folder that a command writes into."""
+"""What a command writes: drafted elsewhere, and put in place only when it is complete."""
 
 import csv
+import errno
 import math
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -9,20 +11,19 @@ from pathlib import Path
 from typing import TextIO
 
 from meshbench.errors import BadInputError
+from meshbench_analysis.publishing import Destination, publish
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class OutputFolder:
-    """Remembers what it wrote, so that the next run leaves no figure of other data behind."""
-
-    def __init__(self, path: Path, command: str) -> None:
-        self.path = path
-        self._ledger = path / f".meshbench-{command}"
-        self._written: set[str] = set()
+    def __init__(self, draft: Path) -> None:
+        self._draft = draft
+        self.without_data: set[str] = set()  # names, less their suffix
 
     def file(self, name: str) -> Path:
-        path = self.path / name
+        path = self._draft / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._written.add(name)
         return path
 
     def write(self, name: str, text: str) -> None:
@@ -39,26 +40,61 @@ class OutputFolder:
         path = self.file(name)
         return path.open("w", encoding="utf-8", errors="replace", newline="")
 
-    def _remove_stale_files(self) -> None:
-        earlier = self._ledger.read_text("utf-8", "replace") if self._ledger.is_file() else ""
-        for name in set(earlier.splitlines()) - self._written:
-            path = self.path / name
-            if path.is_file() and path.resolve().is_relative_to(self.path.resolve()):
-                path.unlink()
-        self._ledger.write_text("".join(f"{name}\n" for name in sorted(self._written)), "utf-8")
+
+@contextmanager
+def output_folder(
+    path: Path, command: str, overwrite: bool = False, again: str = ""
+) -> Iterator[OutputFolder]:
+    """`again` is the command line that repeats this, where the user may have typed another."""
+    with _drafting(Destination(path, command, overwrite, again)) as folder:
+        yield folder
+
+
+def write_file(path: Path, text: str, command: str, overwrite: bool = False) -> None:
+    """One file, which stands beside whatever the command wrote there before."""
+    with _explained(path):
+        if path.is_char_device() or path.is_fifo():
+            path.write_text(text, "utf-8", "replace")
+            return
+        path = path.resolve() if path.is_symlink() and path.exists() else path
+        if path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, "Is a directory")
+    with _drafting(Destination(path.parent, command, overwrite, keeps_earlier=True)) as folder:
+        folder.write(path.name, text)
 
 
 @contextmanager
-def output_folder(path: Path, command: str) -> Iterator[OutputFolder]:
-    folder = OutputFolder(path, command)
-    try:
+def _drafting(destination: Destination) -> Iterator[OutputFolder]:
+    path, again = destination.path, destination.again
+    with _explained(path, again):
         path.mkdir(parents=True, exist_ok=True)
-        yield folder
-        folder._remove_stale_files()
+        with tempfile.TemporaryDirectory(prefix="meshbench-") as draft:
+            folder = OutputFolder(Path(draft))
+            try:
+                yield folder
+            except OSError as error:
+                raise BadInputError(
+                    f"Cannot draft the files for {path} in {Path(draft).parent}: {error.strerror}. "
+                    f"Nothing was changed. Make room there or set TMPDIR, then {_repeat(again)}."
+                ) from error
+            publish(Path(draft), folder.without_data, destination)
+
+
+@contextmanager
+def _explained(path: Path, again: str = "") -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise BadInputError(
-            f"Cannot write {error.filename or path}: {error.strerror}. Name another --out."
-        ) from error
+        problem = f"{error.filename or path}: {error.strerror}."
+        remedy = f"Name another --out{f' for `{again}`' * bool(again)}."
+        if error.errno in _NO_ROOM:
+            problem = f"{path}: {error.strerror}. Nothing was changed."
+            remedy = f"Make room there, then {_repeat(again)}."
+        raise BadInputError(f"Cannot write {problem} {remedy}") from error
+
+
+def _repeat(again: str) -> str:
+    return f"run `{again}`" if again else "run the command again"
 
 
 def _csv_field(value: object) -> object:

@@ -104,3 +104,14 @@ def test_missing_sources_exit_2_and_say_what_to_get(tmp_path):
 def test_the_declared_names_are_the_chapters(thesis_data):
     included = re.findall(r"\{Listings/([^}]+)\}", (THESIS / "Results.tex").read_text())
     assert sorted(included) == sorted(DECLARED["listings"])
+
+
+def test_an_edited_excerpt_is_replaced_only_when_asked(tmp_path):
+    cut(tmp_path, CODE)
+    (excerpt := tmp_path / "out/Listings/grow.go").write_text("shortened by hand")
+    arguments = (tmp_path, {"oak": Source(tmp_path, "v2")}, tmp_path / "out")
+    with pytest.raises(BadInputError, match=r"(?s)grow\.go.*add --overwrite"):
+        write_listings(*arguments)
+    assert excerpt.read_text() == "shortened by hand"
+    write_listings(*arguments, overwrite=True)
+    assert excerpt.read_text().endswith(EXCERPT)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from meshbench.invocation import command_line
 from meshbench_analysis import tidy
 from meshbench_analysis.exhibits import exhibit_drawings, write_exhibit_tables
 from meshbench_analysis.experiments import Analysis, analyse
@@ -27,10 +28,13 @@ class Report:
         return self.folder / "index.html"
 
 
-def write_report(runs: Sequence[Path], out: Path) -> Report:
+def write_report(runs: Sequence[Path], out: Path, *, overwrite: bool = False) -> Report:
     """Reads runs of either format, and writes their report into `out`."""
     analysis = analyse(read_campaigns(runs))
-    with output_folder(out, "report") as folder:
+    # Spelled out, since `run` and `resume` end here too and have other options.
+    elsewhere = [] if [run / "report" for run in runs] == [out] else ["--out", str(out)]
+    again = command_line("report", *map(str, runs), *elsewhere)
+    with output_folder(out, "report", overwrite, again) as folder:
         for name, table in (("samples", analysis.samples), ("summary", analysis.summary)):
             folder.write_csv(f"{name}.csv", list(table.columns), table.itertuples(index=False))
         variations = write_variations(analysis, folder)

@@ -25,7 +25,9 @@ _SUPPLEMENT = "supplement/"
 _PRINT_DPI = 300
 
 
-def write_thesis(run: Path, tuned: Mapping[str, Path], out: Path) -> list[str]:
+def write_thesis(
+    run: Path, tuned: Mapping[str, Path], out: Path, *, overwrite: bool = False
+) -> list[str]:
     """Writes the chapter's material into `out`. Returns what to tell the user."""
     chapter = _read_chapter(run, tuned)
     tables, figures = chapter_tables(chapter), chapter_figures(chapter)
@@ -43,7 +45,9 @@ def write_thesis(run: Path, tuned: Mapping[str, Path], out: Path) -> list[str]:
     campaign = chapter.main.campaign
     # A run of ours measures more than the chapter has a place for.
     supplement = analyse([campaign]).experiments if campaign.native else []
-    with output_folder(out, "thesis") as folder:
+    empty = [f"Figures/{name}" for name, figure in figures.items() if not figure.grid.values()]
+    with output_folder(out, "thesis", overwrite) as folder:
+        folder.without_data.update(empty, (f"tables/{t.name}" for t in tables if not _has_data(t)))
         drawings = [
             Drawing(
                 partial(figure.plot, figure.grid),
@@ -58,12 +62,11 @@ def write_thesis(run: Path, tuned: Mapping[str, Path], out: Path) -> list[str]:
             folder.write_csv("cells.csv", ("table", "row", "column", "value"), _cells(tables))
             folder.write("audit.md", audit_text(chapter, places, warnings))
             write_exhibit_tables(supplement, folder, _SUPPLEMENT)
-    empty = sum(not figure.grid.values() for figure in figures.values())
     return distinct(
         [
             *(f"Warning: {warning}" for warning in warnings),
             f"{counted(len(tables), 'table')}: {out / 'tables'}",
-            f"{counted(len(figures), 'figure')}{f', {empty} without data' * bool(empty)}: "
+            f"{counted(len(figures), 'figure')}{f', {len(empty)} without data' * bool(empty)}: "
             f"{out / 'Figures'}",
             f"Every workload and metric of the run: {out / _SUPPLEMENT}" * bool(supplement),
             f"{counted(len(places), 'number')} with a caveat: {out / 'audit.md'}",
@@ -116,6 +119,10 @@ def _warnings(chapter: Chapter) -> list[str]:
         if run.tuning not in (name, DEFAULT_TUNING):
             warnings.append(f"The run shown as {name} was measured with the {run.tuning} tuning.")
     return distinct(warnings)
+
+
+def _has_data(table: ChapterTable) -> bool:
+    return any(e.value and e.value.published is not None for row in table.entries for e in row)
 
 
 def _cells(tables: list[ChapterTable]) -> Iterator[tuple[object, ...]]:

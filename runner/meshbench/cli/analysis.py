@@ -9,6 +9,13 @@ from meshbench.errors import BadInputError
 
 DEFAULT_TUNED = "tailscale-style"
 
+Overwrite = Annotated[
+    bool,
+    typer.Option(
+        "--overwrite", help="Also replace files that meshbench did not write, or that were edited."
+    ),
+]
+
 
 def register(app: typer.Typer) -> None:
     for command in (report, compare, thesis, listings):
@@ -27,6 +34,7 @@ def report(
             help="Where to write. Default: RUN/report, or report-side-by-side in the first RUN.",
         ),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the report of a run, or of several side by side."""
     from rich.console import Console
@@ -35,7 +43,7 @@ def report(
     from meshbench_analysis.terminal import print_ranking
 
     default = runs[0] / ("report" if len(runs) == 1 else "report-side-by-side")
-    print_ranking(write_report(runs, out or default), Console())
+    print_ranking(write_report(runs, out or default, overwrite=overwrite), Console())
 
 
 def compare(
@@ -61,22 +69,21 @@ def compare(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the Markdown here as well.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Say what got better or worse, in Markdown. Exits 1 on a regression."""
     from meshbench.names import split_list
     from meshbench.planning.options import parse_percentage
     from meshbench_analysis import compare as comparing
     from meshbench_analysis.compare.markdown import comparison_markdown
+    from meshbench_analysis.output import write_file
 
     share = parse_percentage("--threshold", threshold)
     comparison = comparing.compare(before, after, share, split_list(metrics or []))
     text = comparison_markdown(comparison)
     typer.echo(text.encode(errors="replace"), nl=False)
-    try:
-        if out:
-            out.write_text(text, "utf-8", "replace")
-    except OSError as error:
-        raise BadInputError(f"Cannot write {out}: {error.strerror}. Name another --out.") from error
+    if out:
+        write_file(out, text, "compare", overwrite)
     raise typer.Exit(1 if comparison.has_regression else 0)
 
 
@@ -92,6 +99,7 @@ def thesis(
             help=f"A run with other kernel settings. Repeatable. Default name: {DEFAULT_TUNED}.",
         ),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the tables and figures of the thesis's Results chapter, and their audit."""
     from rich.console import Console
@@ -99,7 +107,7 @@ def thesis(
     from meshbench_analysis.terminal import print_lines
     from meshbench_analysis.thesis import write_thesis
 
-    print_lines(write_thesis(run, _tuned_runs(tuned or []), out), Console())
+    print_lines(write_thesis(run, _tuned_runs(tuned or []), out, overwrite=overwrite), Console())
 
 
 def listings(
@@ -113,6 +121,7 @@ def listings(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Writes into DIR/Listings.")] = Path(
         "thesis"
     ),
+    overwrite: Overwrite = False,
 ) -> None:
     """Cut the chapter's source excerpts from source trees."""
     from meshbench.catalog.nix import declarations_root
@@ -125,7 +134,8 @@ def listings(
             raise BadInputError(f"--source {text}: write it as NAME=DIR or NAME@REVISION=DIR.")
         name, _, revision = project.partition("@")
         sources[name.casefold()] = Source(_path(tree), revision)
-    for name, provenance in write_listings(declarations_root(), sources, out).items():
+    written = write_listings(declarations_root(), sources, out, overwrite=overwrite)
+    for name, provenance in written.items():
         typer.echo(f"{out / 'Listings' / name}: {provenance}")
 
 
