@@ -51,3 +51,27 @@ def test_a_write_that_is_cut_off_leaves_no_half_file(tmp_path, monkeypatch):
         writer.add_attempt(1, attempts()[1])
     first, second, *_ = Run(tmp_path).results()
     assert first.reading and not second.files
+
+
+@pytest.mark.parametrize(
+    ("original", "stray", "why"),
+    [
+        ("attempts/000003-*", "attempts/000003-1-nebula-medium-tcp-lom-yuki-1 (1).json", "same"),
+        ("attempts/000003-*", "attempts/000003-1-nebula-medium-tcp-lom-yuki-1-copy.json", "same"),
+        ("attempts/000004-*", "attempts/000003-1-a.json", "same number"),
+        ("attempts/000003-*", "attempts/000037-1-beyond.json", "the plan has only 37 trials"),
+        ("attempts/000003-*", "attempts/Copy of 000003-1-nebula.json", "such a name"),
+        ("attempts/000003-*", "attempts/000003-1-nebula.json.bak", "such a name"),
+        ("meshes/000000-*", "meshes/000000-nebula copy.json", "same number"),
+        ("profile-checks/000000-*", "profile-checks/medium.json", "such a name"),
+    ],
+)
+def test_a_stray_record_changes_nothing_and_is_named(copy, original, stray, why):
+    shutil.copy(next(copy.glob(original)), copy / stray)
+    run = Run(copy)
+    (warning,) = run.damaged
+    assert warning.startswith(f"{stray} is left out") and why in warning
+    assert (len(run.meshes), len(run.profile_checks)) == (2, 3)
+    assert [(each.outcome.status, len(each.files)) for each in run.results()] == [
+        (Status.OK, 1)
+    ] * 37

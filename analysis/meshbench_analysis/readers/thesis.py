@@ -1,7 +1,7 @@
 """Reads one run of the thesis's raw data: <run>/<VPN>/<profile>/<n>_<host>/<test>.json."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -23,6 +23,8 @@ from meshbench_analysis.campaign import (
 )
 from meshbench_analysis.readers import thesis_documents as documents
 from meshbench_analysis.readers import thesis_tests as tests
+from meshbench_analysis.readers.thesis_layout import PARALLEL, Folder, Layout, candidates, host_of
+from meshbench_analysis.readers.thesis_layout import PROFILES as PROFILES
 from meshbench_analysis.text import counted, one_line
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -36,12 +38,8 @@ TITLES = {
 }  # fmt: skip
 # The VPNs that the chapter singles out.
 KERNEL_VPN, OFFLOADING_VPN, ROUTING_VPN = "wireguard", "headscale", "mycelium"
-PROFILES = ("baseline", "low", "medium", "high")
 # A run does not record its tuning, but this one's send buffer gives it away.
 TUNING_BY_SEND_BUFFER = {1572864: "tailscale-style"}
-
-_HOST_FOLDER = re.compile(r"(\d{1,4})_([\w.-]+)")
-_PARALLEL = "parallel_tcp_iperf3.json"
 
 
 @dataclass(frozen=True)
@@ -92,46 +90,12 @@ VARIANTS = {test.workload: test.variant for test in _TESTS.values()}
 VARIANTS["parallel"] = "impair=batches"  # both directions at once is its default
 
 
-@dataclass(frozen=True)
-class _Folder:
-    """One VPN under one profile."""
-
-    path: Path
-    vpn: str
-    profile: str
-    hosts: dict[tuple[int, str], dict[str, Path]]  # (place in the ring, name): its test files
-
-
 def is_at(path: Path) -> bool:
-    return next(_folders(path), None) is not None
+    return next(candidates(path), None) is not None
 
 
 def read(path: Path, name: str) -> Campaign:
     return _Reader(path, name).read()
-
-
-def _entries(path: Path) -> list[Path]:
-    try:
-        entries = [entry for entry in path.iterdir() if not entry.name.startswith((".", "__"))]
-    except OSError:
-        return []
-    return sorted(entries, key=lambda entry: (entry.name.casefold(), entry.name))
-
-
-def _folders(run: Path) -> Iterator[_Folder]:
-    for target in _entries(run):
-        if target.name.casefold() == "general":
-            continue
-        for folder in _entries(target):
-            hosts = {}
-            for host in _entries(folder):
-                if match := _HOST_FOLDER.fullmatch(host.name):
-                    files = {file.name.casefold(): file for file in _entries(host)}
-                    if known := {name: files[name] for name in _TESTS if name in files}:
-                        hosts[int(match[1]), match[2].casefold()] = known
-            if hosts or (folder.is_dir() and child(folder, _PARALLEL).exists()):
-                profile = one_line(folder.name).casefold().removesuffix("_impairment")
-                yield _Folder(folder, one_line(target.name).casefold(), profile, hosts)
 
 
 def _validated(file: Path, model: type[ModelT], document: object) -> ModelT:
@@ -163,11 +127,12 @@ def _netem(stored: documents.Impairment | None) -> str:
 class _Reader:
     def __init__(self, path: Path, name: str) -> None:
         order = {profile: place for place, profile in enumerate(PROFILES)}
+        self.layout = Layout(path)
         self.folders = sorted(
-            _folders(path),
+            self.layout.folders,
             key=lambda each: (each.vpn != BARE_LINK, each.vpn, order.get(each.profile, len(order))),
         )
-        hosts = sorted({host for folder in self.folders for host in folder.hosts})
+        hosts = sorted({host_of(host) for folder in self.folders for host in folder.hosts})
         self.ring = list(dict.fromkeys(host for _, host in hosts))
         profiles = sorted({each.profile for each in self.folders} - set(PROFILES))
         present = [name for name in PROFILES if any(each.profile == name for each in self.folders)]
@@ -194,16 +159,9 @@ class _Reader:
 
     def read(self) -> Campaign:
         campaign = self.campaign
-        seen: dict[tuple[str, str], _Folder] = {}
         for folder in self.folders:
-            first = seen.setdefault((folder.vpn, folder.profile), folder)
-            if first is folder:
-                self._read_folder(folder)
-            else:
-                campaign.warnings.append(
-                    f"{self._name(folder.path)} is left out: {self._name(first.path)} has the "
-                    "same VPN and profile."
-                )
+            self._read_folder(folder)
+        campaign.warnings += self.layout.warnings()
         self._read_hardware()
         self._explain_by_mtu()
         tunings = {TUNING_BY_SEND_BUFFER.get(size) for size in self.send_buffers}
@@ -216,26 +174,26 @@ class _Reader:
             campaign.method["Measured"] = " to ".join(dict.fromkeys(map(str, days)))
         return campaign
 
-    def _read_folder(self, folder: _Folder) -> None:
+    def _read_folder(self, folder: Folder) -> None:
         title = TITLES.get(folder.vpn, one_line(folder.path.parent.name))
         self.campaign.vpns.setdefault(folder.vpn, VpnInfo(title))
-        files = {host: known for (_, host), known in folder.hosts.items()}
+        files = {host_of(host)[1]: known for host, known in folder.hosts.items()}
         for name, test in _TESTS.items():
             # A test that some host ran is missing from the others; one that none ran was not run.
             if any(name in known for known in files.values()):
                 for host in self.ring:
                     self._read_test(folder, test, host, files.get(host, {}).get(name), name)
-        if (file := child(folder.path, _PARALLEL)).exists():
+        if folder.parallel:
             judge = partial(tests.parallel, ring=self.ring)
             test = _Test("parallel", VARIANTS["parallel"], documents.Parallel, judge)
-            self._read_test(folder, test, ALL_HOSTS, file, _PARALLEL)
+            self._read_test(folder, test, ALL_HOSTS, folder.parallel, PARALLEL)
         if stored := self._optional(child(folder.path, "tc_settings.json"), documents.TcSettings):
             profiles = self.campaign.profiles
             profiles[folder.profile] = profiles[folder.profile] or _netem(stored.settings)
         self._read_timing(folder)
 
     def _read_test(
-        self, folder: _Folder, test: _Test, host: str, file: Path | None, name: str
+        self, folder: Folder, test: _Test, host: str, file: Path | None, name: str
     ) -> None:
         on_link = test.enveloped and host != ALL_HOSTS
         following = self.ring[(self.ring.index(host) + 1) % len(self.ring)] if on_link else None
@@ -248,7 +206,9 @@ class _Reader:
             target=following or ALL_HOSTS,
             repeat=1,
         )
-        each = Observation(trial, Outcome(status=Status.OK), [self._name(file)] if file else [])
+        each = Observation(
+            trial, Outcome(status=Status.OK), [self.layout.name(file)] if file else []
+        )
         self.campaign.observations.append(each)
         if file is None:
             tests.refuse(each, Status.FAILED, f"{name} is missing, though other hosts have one")
@@ -266,7 +226,7 @@ class _Reader:
                 document = envelope.data
             payload = _validated(file, test.model, document)
         except UnreadableFileError as error:
-            reason = f"{self._name(file.parent)}/{error}"
+            reason = f"{self.layout.name(file.parent)}/{error}"
             tests.refuse(each, Status.FAILED, reason)
             self.campaign.warnings.append(f"{reason}. Its trial counts as failed.")
             return
@@ -314,7 +274,7 @@ class _Reader:
                 reason = f"the tool's first packet needs MTU {each.mtu_needed}"
                 tests.refuse(each, Status.UNSUPPORTED, f"{reason}, and the tunnel has {vpn.mtu}")
 
-    def _read_timing(self, folder: _Folder) -> None:
+    def _read_timing(self, folder: Folder) -> None:
         file = child(folder.path, "timing_breakdown.json")
         if not (timing := self._optional(file, documents.TimingBreakdown)):
             return
@@ -341,8 +301,5 @@ class _Reader:
         try:
             return _validated(file, model, read_json(file)) if file.exists() else None
         except UnreadableFileError as error:
-            self.campaign.warnings.append(f"{self._name(file.parent)}/{error}.")
+            self.campaign.warnings.append(f"{self.layout.name(file.parent)}/{error}.")
             return None
-
-    def _name(self, path: Path) -> str:
-        return one_line(path.relative_to(self.campaign.path).as_posix())

@@ -27,7 +27,12 @@ from meshbench.results.trial import Outcome, Record, Status, Trial
 
 RecordT = TypeVar("RecordT", bound=Record)
 
-_ATTEMPT_FILE = re.compile(r"(\d{6})-(\d{1,4})-[a-z0-9-]*\.json", re.IGNORECASE)
+RECORD_FOLDERS = (ATTEMPTS, MESHES, PROFILE_CHECKS, SETTLED, RESUMPTIONS)
+
+_ATTEMPT_FILE = re.compile(r"(\d{6})-(\d{1,4})-.*\.json", re.IGNORECASE)
+_RECORD_FILE = re.compile(r"(\d{1,6}).*\.json", re.IGNORECASE)
+# Not a write that was cut off: `resume` repeats that.
+_LIKE_DATA = re.compile(r"\.json|/$|^\d{6}-(?!.*\.partial$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,11 +54,12 @@ class Run:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = _read_manifest(child(path, MANIFEST))
-        self.damaged: list[str] = []  # records, other than attempts, that could not be read
+        self.damaged: list[str] = []  # files that no trial accounts for, each with its reason
         self.meshes = self._records(MESHES, MeshRecord)
         self.profile_checks = self._records(PROFILE_CHECKS, ProfileCheck)
         self.settled = self._records(SETTLED, SettledCell)
         self.resumptions = self._records(RESUMPTIONS, Resumption)
+        self._attempt_files(self.damaged)
 
     @staticmethod
     def is_at(path: Path) -> bool:
@@ -61,24 +67,62 @@ class Run:
 
     def results(self) -> Iterator[TrialResult]:
         """One at a time, so that a long run's raw output is never in memory at once."""
-        numbered: dict[int, list[tuple[int, Path]]] = defaultdict(list)
-        for file in child(self.path, ATTEMPTS).glob("*"):
-            if match := _ATTEMPT_FILE.fullmatch(file.name):
-                numbered[int(match[1])].append((int(match[2]), file))
         needless = {position for cell in self.settled for position in cell.skipped}
+        attempts = self._attempt_files([])
         for position, planned in enumerate(self.manifest.plan.trials):
-            files = [file for _, file in sorted(numbered.pop(position, []))]
-            if files or position not in needless:
-                yield _result(planned.trial, files, position)
+            if position in attempts or position not in needless:
+                yield _result(planned.trial, attempts.get(position, []), position)
+
+    def _attempt_files(self, left_out: list[str]) -> dict[int, list[Path]]:
+        """By position in the plan, oldest first."""
+        trials, attempts = self.manifest.plan.trials, defaultdict(list)
+        for (position, _), files in self._numbered(ATTEMPTS, _ATTEMPT_FILE, left_out).items():
+            if position >= len(trials):
+                why = f"the plan has only {len(trials)} trials"
+                left_out += [self._left_out(file, why) for file in files]
+                continue
+            if len(files) > 1:
+                files.sort(key=lambda file: not _result(trials[position].trial, [file], 0).attempts)
+            attempts[position].append(self._first(files, left_out))
+        return attempts
 
     def _records(self, folder: str, kind: type[RecordT]) -> list[RecordT]:
         records = []
-        for file in sorted(child(self.path, folder).glob("[0-9]*.[jJ][sS][oO][nN]")):
+        for files in self._numbered(folder, _RECORD_FILE, self.damaged).values():
             try:
-                records.append(_read(file, kind))
+                records.append(_read(self._first(files, self.damaged), kind))
             except UnreadableFileError as error:
                 self.damaged.append(str(error))
         return records
+
+    def _numbered(
+        self, name: str, pattern: re.Pattern[str], left_out: list[str]
+    ) -> dict[tuple[int, ...], list[Path]]:
+        """A folder's files by the numbers in their names. A copy's name is the longer one."""
+        folder, numbered = child(self.path, name), defaultdict(list)
+        try:
+            entries = list(folder.iterdir()) if folder.exists() or folder.is_symlink() else []
+        except OSError as error:
+            raise BadInputError(
+                f"Cannot read {folder}: {error.strerror}. Restore it, or let this user read it."
+            ) from error
+        for file in sorted(entries, key=lambda file: (len(file.name), file.name)):
+            if match := pattern.fullmatch(file.name):
+                numbered[tuple(map(int, match.groups()))].append(file)
+            elif not file.name.startswith((".", "__")) and _LIKE_DATA.search(
+                f"{file.name}{'/' * file.is_dir()}"
+            ):
+                left_out.append(self._left_out(file, "meshbench gives no record such a name"))
+        return dict(sorted(numbered.items()))
+
+    def _first(self, files: list[Path], left_out: list[str]) -> Path:
+        why = f"{files[0].name} has the same number"
+        left_out += [self._left_out(file, why) for file in files[1:]]
+        return files[0]
+
+    def _left_out(self, file: Path, why: str) -> str:
+        name = "".join(filter(str.isprintable, file.relative_to(self.path).as_posix()))
+        return f"{name} is left out: {why}."
 
 
 def _result(trial: Trial, files: list[Path], position: int) -> TrialResult:
