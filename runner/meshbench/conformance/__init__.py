@@ -7,7 +7,7 @@ from typing import Literal
 
 from meshbench.catalog import Module
 from meshbench.conformance.contacts import ContactWatch, undeclared
-from meshbench.conformance.leaks import Secrets
+from meshbench.conformance.leaks import find_leaks
 from meshbench.conformance.links import path_faults, size_faults
 from meshbench.conformance.remains import processes_and_files
 from meshbench.errors import HostError
@@ -60,7 +60,8 @@ class Check:
             time.sleep(max(0, began + _SHORTEST_WATCH_SECONDS - time.monotonic()))
             for name in mesh.daemons:
                 self._keep_log(name)
-            leaks = self._leaks()
+            nodes = [daemons.node for daemons in mesh.daemons.values()]
+            leaked = find_leaks(mesh.secrets, self._vpn, nodes, self._logs.values(), self._version)
             was_deployed = bool(mesh.daemons)
         finally:
             mesh.down()
@@ -69,19 +70,19 @@ class Check:
         for verdict in (
             self._judge_contacts(seen),
             self._judge("leftovers", lambda: baseline.additions() + remains),
-            self._judge("secrets", lambda: leaks),
+            self._judge("secrets", lambda: leaked),
         ):
             yield verdict if was_deployed else Verdict(verdict.rule, "not checked")
 
     def logs(self) -> dict[str, str]:
         """By host, with keys masked."""
-        return {name: self._secrets().masked(log) for name, log in self._logs.items()}
+        return {name: self._mesh.scrub(log) for name, log in self._logs.items()}
 
     def _judge(self, rule: str, find_faults: Callable[[], Sequence[str]]) -> Verdict:
         try:
             faults = find_faults()
         except HostError as error:
-            faults = [self._secrets().masked(str(error))]
+            faults = [self._mesh.scrub(str(error))]
         return Verdict(rule, "failed" if faults else "passed", faults)
 
     def _judge_contacts(self, seen: set[str]) -> Verdict:
@@ -94,7 +95,8 @@ class Check:
     def _bring_up(self) -> list[str]:
         mesh = self._mesh
         mesh.up()
-        self._version = identify_build(self._vpn, self._hosts, mesh.daemons, False).version
+        build = identify_build(self._vpn, self._hosts, mesh.daemons, False, masked=False)
+        self._version = build.version
         return []
 
     def _restart(self) -> list[str]:
@@ -112,23 +114,3 @@ class Check:
         host = next(host for host in self._hosts if host.name == name)
         log = host.run(self._mesh.daemons[name].command("log")).stdout
         self._logs[name] += log.decode(errors="replace")
-
-    def _secrets(self) -> Secrets:
-        keys = self._mesh.keys
-        owners = [keys.shared, *keys.hosts.values()] if keys else []
-        return Secrets(
-            secret=[file for owner in owners for file in owner.secret.items()],
-            public=[text for owner in owners for text in owner.public.values()],
-        )
-
-    def _leaks(self) -> list[str]:
-        secrets = self._secrets()
-        nodes = [daemons.node.model_dump_json() for daemons in self._mesh.daemons.values()]
-        texts = {
-            "the declaration, which goes to the Nix store": self._vpn.model_dump_json(),
-            "node's files or scripts, which go to the Nix store": "\n".join(nodes),
-            "the log, which goes to results": "\n".join(self._logs.values()),
-            "the version, which goes to results": self._version,
-        }
-        published = [f"{name} is in a public file" for name in sorted(secrets.published)]
-        return published + secrets.found_in(texts)

@@ -12,11 +12,12 @@ from meshbench.errors import HostError
 from meshbench.mesh.choice import VpnChoice
 from meshbench.mesh.contact import Contact, End, RollCall
 from meshbench.mesh.interfaces import read_interfaces
-from meshbench.mesh.keys import Keys, generate_keys
+from meshbench.mesh.keys import Keys, deployed_secrets, generate_keys
 from meshbench.mesh.transfer import send_files
 from meshbench.results.records import Command, DataPlane
 from meshbench.rigs.host import Host, in_parallel, last_lines, ring, wait_until
 from meshbench.rigs.rig import Daemons, Deployment, Rig
+from meshbench.scrubbing import Secrets
 
 Link = tuple[str, str]
 
@@ -34,6 +35,7 @@ class Mesh:
         self.relay = rig.hosts[0] if through_hub else None
         self.choice = choice
         self.keys: Keys | None = None
+        self.secrets = Secrets()
         self.ends: dict[str, End] = {}
         self.daemons: dict[str, Daemons] = {}
         self.data_plane: DataPlane = "none"
@@ -67,6 +69,8 @@ class Mesh:
             return
         try:
             self._deploy(self.choice.module)
+            for daemons in self.daemons.values():
+                daemons.secrets = self.secrets
             self._start(self.choice.module)
             self.settle()
             # Some VPNs set the MTU after the address.
@@ -150,19 +154,23 @@ class Mesh:
                 raise HostError(f"the VPN's service {failure}{self._last_words(name)}")
 
     def log(self, host: str) -> str:
-        done = self._host(host).run(self.daemons[host].command("log"))
+        """Its last lines."""
+        done = self._host(host).run(self.daemons[host].command("log | tail -n 200"))
         return self.scrub(done.stdout.decode(errors="replace"))
 
     def scrub(self, text: str) -> str:
-        return self.keys.scrub(text) if self.keys else text
+        return self.secrets.scrubbed(text)
 
     def _deploy(self, module: Module) -> None:
         may_use_deployed = self.choice.as_declared and not self.relay
         if may_use_deployed and (deployed := self.rig.deployed_daemons(module)):
             self.daemons = deployed
+            nodes = {name: daemons.node for name, daemons in deployed.items()}
+            self.secrets = deployed_secrets(module, self.rig.hosts, nodes)
             return
         hosts = self.rig.hosts
         keys = self.keys = self.keys or generate_keys(module, hosts, self.choice.bin_folder)
+        self.secrets = keys.secrets
         members = [Member(h.name, h.index, h.address, keys.hosts[h.name].public) for h in hosts]
         nodes = render_nodes(
             module, self.choice.overrides, members, keys.shared.public, bool(self.relay)

@@ -38,6 +38,7 @@ def identify_build(
     daemons: Mapping[str, Daemons],
     userspace: bool,
     also: Sequence[str] = (),
+    masked: bool = True,
 ) -> Build:
     """Where hosts differ, each difference is named with its host."""
     fallback = vpn.kernel.fallback_binaries if vpn.kernel and userspace else []
@@ -45,7 +46,8 @@ def identify_build(
 
     def ask(host: Host) -> tuple[str, dict[str, str]]:
         said = host.run(daemons[host.name].command(f"exec 2>&1\n{vpn.version}"))
-        lines = said.stdout.decode(errors="replace").strip().splitlines()
+        text = said.stdout.decode(errors="replace")
+        lines = (daemons[host.name].secrets.masked(text) if masked else text).strip().splitlines()
         version = lines[0].strip()[:200] if lines and said.returncode == 0 else "unknown"
         if not re.search(r"\d\.\d", version) and programs:
             packaged = daemons[host.name].command(_PACKAGE, program=programs.split()[0])

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from meshbench.catalog import Module
-from meshbench.catalog.models import Generator
+from meshbench.catalog.models import Generator, Node
 from meshbench.catalog.render import Folders
 from meshbench.errors import HostError
 from meshbench.mesh.transfer import fetch_files
 from meshbench.rigs.host import Host, in_parallel, last_lines, shell
+from meshbench.scrubbing import Secrets
 
 _GENERATOR_SECONDS = 180
-_TOKEN = re.compile(r"[A-Za-z0-9+/_-]{16,}")
 
 # With a network of its own, a generator can run a server on loopback, and can reach nobody.
 _GENERATE = """
@@ -37,13 +38,28 @@ class Keys:
     shared: KeyFiles
     hosts: dict[str, KeyFiles]
 
+    @cached_property
+    def secrets(self) -> Secrets:
+        owners = [self.shared, *self.hosts.values()]
+        return Secrets(
+            secret=[file for owner in owners for file in owner.secret.items()],
+            public=[text for owner in owners for text in owner.public.values()],
+        )
+
     def scrub(self, text: str) -> str:
-        """Daemons do log their keys, and their logs explain failures in the results."""
-        for files in (self.shared, *self.hosts.values()):
-            for secret in files.secret.values():
-                for token in _TOKEN.findall(secret.decode("latin-1")):
-                    text = text.replace(token, "[secret]")
-        return text
+        return self.secrets.masked(text)
+
+
+def deployed_secrets(module: Module, hosts: Sequence[Host], nodes: Mapping[str, Node]) -> Secrets:
+    """Clan made these keys. They are read from where each host's own scripts and files say."""
+    names = module.vpn.host_keys.secret if module.vpn.host_keys else []
+
+    def read(host: Host) -> list[tuple[str, bytes]]:
+        paths = set(re.findall(r"/[\w./@+-]+", nodes[host.name].model_dump_json()))
+        files = [file for file in map(PurePosixPath, sorted(paths)) if file.name in names]
+        return [(file.name, host.run(["cat", str(file)]).stdout) for file in files]
+
+    return Secrets(file for files in in_parallel(read, hosts) for file in files)
 
 
 def generate_keys(module: Module, hosts: Sequence[Host], bin_folder: str | None) -> Keys:
@@ -58,7 +74,10 @@ def generate_keys(module: Module, hosts: Sequence[Host], bin_folder: str | None)
         command = ["env", *assignments, *shell(_GENERATE, generator.script, bin_folder or "")]
         done = hub.start(command, deadline=_GENERATOR_SECONDS).finish()
         if done.exit_status != 0:
-            raise HostError(f"{name}.script exited {done.exit_status}: {last_lines(done.stderr)}")
+            folders = [variables[each] for each in ("out", "shared") if each in variables]
+            so_far = [file for each in folders for file in _files_if_any(hub, each).items()]
+            said = last_lines(Secrets(so_far).scrubbed(done.stderr))
+            raise HostError(f"{name}.script exited {done.exit_status}: {said}")
         return _declared(name, generator, fetch_files(hub, variables["out"]))
 
     def for_host(host: Host) -> KeyFiles:
@@ -77,6 +96,13 @@ def generate_keys(module: Module, hosts: Sequence[Host], bin_folder: str | None)
     finally:
         hub.run(["rm", "-rf", str(root)])
     return Keys(shared, {host.name: files for host, files in zip(hosts, own, strict=True)})
+
+
+def _files_if_any(hub: Host, folder: str) -> dict[str, bytes]:
+    try:
+        return fetch_files(hub, folder)
+    except HostError:
+        return {}
 
 
 def _declared(name: str, generator: Generator, written: Mapping[str, bytes]) -> KeyFiles:

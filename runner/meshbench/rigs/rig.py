@@ -12,6 +12,7 @@ from meshbench.errors import MissingRequirementError
 from meshbench.results.manifest import ImpairMode, PlannedTuning, RigInfo
 from meshbench.results.records import ImpairmentCounters, Traffic
 from meshbench.rigs.host import Host
+from meshbench.scrubbing import Secrets
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Daemons(ABC):
     """One VPN's services on one host."""
 
     node: Node
+    secrets = Secrets()  # of the whole mesh, to be kept out of whatever is quoted
 
     @abstractmethod
     def start(self) -> None:

@@ -119,7 +119,7 @@ class SystemdDaemons(Daemons):
             said = self._host.run(self.command("log")).stdout or done.stderr
             raise HostError(
                 f"{self.vpn} did not start on {self._host.name}: "
-                f"{last_lines(said.decode(errors='replace'), 5)}"
+                f"{last_lines(self.secrets.scrubbed(said.decode(errors='replace')), 5)}"
             )
         self._install = ""
 

@@ -10,7 +10,7 @@ from meshbench.mesh.transfer import send_files
 from meshbench.rigs.host import Host
 from meshbench.tools import Tool
 
-WORK = "/var/lib/meshbench/run/work"
+WORK = "/var/lib/meshbench/run/_work"  # beside the VPNs' folders, whose names have no underscore
 # Real hosts' firewalls open this range. Rotating through it avoids a port that is still closing.
 PORTS = range(5200, 5300)
 
