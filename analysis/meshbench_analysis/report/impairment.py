@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from meshbench.results.trial import BARE_LINK
 from meshbench_analysis.campaign import Campaign
-from meshbench_analysis.text import counted
+from meshbench_analysis.text import counted, one_line
 
 _TIME = r"(\d+(?:\.\d+)?)([a-z]*)(?![\d.]*%)"
 _DELAY = re.compile(rf"\b(?:delay|latency) +{_TIME}(?: +{_TIME})?")
@@ -23,6 +23,7 @@ class Check:
     expected_loss: float | None = None
     measured_loss: float | None = None
     problem: str = ""
+    bottlenecks: tuple[str, ...] = ()
 
 
 def delay_and_jitter(netem: str) -> tuple[float, float]:
@@ -51,6 +52,7 @@ def _checks(campaign: Campaign, profile: str) -> list[Check]:
             check.expected_loss_percent,
             check.measured_loss_percent,
             check.problem,
+            tuple(one_line(str(each)).replace(">", "→") for each in check.bottlenecks),
         )
         for check in campaign.profile_checks
         if check.profile == profile

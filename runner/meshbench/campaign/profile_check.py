@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from meshbench.campaign.bottleneck_check import Finding, check_bottlenecks
 from meshbench.campaign.evidence import minus
 from meshbench.errors import HostError, MissingRequirementError
 from meshbench.impairment.lateness import late_ms_per_packet, machine_was_paused
@@ -48,18 +49,20 @@ def apply_profile(
 
     pending, checks = list(clean), list[ProfileCheck]()
     for _ in range(_TRIES):
-        started, clock, before = now(), time.monotonic(), _counters(rig)
+        started, began = now(), time.monotonic()
+        queues = check_bottlenecks(rig, netem, mode, pending)
+        clock, before = time.monotonic(), _counters(rig)
         probed = _probe(rig, pending, probing(netem), netem, "impaired") if profile.netem else clean
         common = {
             "profile": profile.name,
             "repeat": repeat,
             "started": started,
-            "elapsed": time.monotonic() - clock,
+            "elapsed": time.monotonic() - began,
             "backend": rig.info.backend,
         }
         excused_ms = _excused_ms(minus(_counters(rig), before), time.monotonic() - clock)
         latest = {
-            link: _check(common, netem, link, clean[link], probed[link], excused_ms)
+            link: _check(common, netem, link, clean[link], probed[link], excused_ms, queues)
             for link in probed
         }
         pending = [link for link, check in latest.items() if check.problem]
@@ -119,13 +122,18 @@ def _check(
     clean: Probed,
     impaired: Probed,
     excused_ms: float,
+    queues: dict[Link, Finding],
 ) -> ProfileCheck:
     pings, expected = impaired[0], expectation(netem)
     clean_rtt = statistics.median(clean[0].rtts)
     clean_loss = clean[0].loss_percent / 100
     wrong = discrepancy(netem, pings.sent, pings.rtts, clean[0].rtts, clean_loss, excused_ms)
     wrong = wrong or disorder(netem, [reply.sequence for reply in pings.replies])
+    found = [queues[way] for way in (link, (link[1], link[0])) if way in queues]
     where = f"from {link[0].name} to {link[1].name}"
+    for bottleneck, fault in reversed(found):
+        if fault:
+            where, wrong = f"from {bottleneck.source} to {bottleneck.target}", fault
     return ProfileCheck(
         **common,
         source=link[0].name,
@@ -136,6 +144,7 @@ def _check(
         clean_rtt_ms=clean_rtt,
         expected_loss_percent=100 * expected.loss,
         measured_loss_percent=pings.loss_percent,
+        bottlenecks=[bottleneck for bottleneck, _ in found],
         problem=wrong and f"The profile {common['profile']!r} is not in effect {where}: {wrong}",
         commands=[clean[1]] if impaired is clean else [clean[1], impaired[1]],
     )

@@ -64,6 +64,7 @@ class RunProgress:
             f"Profile {check.profile} on {check.source}>{check.target} ({check.backend}): "
             f"RTT {added} for {check.expected_rtt_ms:+.2f} expected, "
             f"loss {check.measured_loss_percent:.2f}% for {check.expected_loss_percent:.2f}%"
+            + "".join(f"; {each}" for each in check.bottlenecks)
         )
 
     def finished(self, planned: PlannedTrial, verdict: Verdict) -> None:

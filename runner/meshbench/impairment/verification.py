@@ -18,6 +18,7 @@ _DEVIATIONS = 4
 _STRAY_SHARE = 0.05
 # For the impairment's own work, and the wake-ups that a delayed packet costs.
 _DELAY_SLACK_MS, _DELAY_SLACK_SHARE = 1.0, 0.03
+BOTTLENECK_SECONDS = 0.35  # of traffic in each direction
 _EARLY_MS = 0.05  # the emulator aims at the mean, so it errs both ways
 
 
@@ -68,9 +69,15 @@ def probing(netem: Netem) -> Probing:
     return Probing(count if netem.touches_packets else 100, interval)
 
 
+def is_shaped(netem: Netem) -> bool:
+    return any(each.rate_mbit or each.limit for each in netem.directions)
+
+
 def verification_seconds(netem: Netem) -> float:
     probes = probing(netem)
-    return 0.6 + probes.count * probes.interval + netem.longest_rtt_ms / 1e3
+    rtt = netem.longest_rtt_ms / 1e3
+    bottlenecks = 2 * (BOTTLENECK_SECONDS + 0.2) + rtt if is_shaped(netem) else 0
+    return 0.6 + probes.count * probes.interval + rtt + bottlenecks
 
 
 def discrepancy(

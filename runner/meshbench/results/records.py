@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal
 
+from meshbench.results.bottleneck import Bottleneck
 from meshbench.results.trial import Cell, Outcome, Record, Setting, Trial
 
 Ending = Literal["exited", "stopped", "deadline"]
@@ -114,6 +115,7 @@ class ProfileCheck(Record):
     clean_rtt_ms: float
     expected_loss_percent: float
     measured_loss_percent: float
+    bottlenecks: list[Bottleneck] = []  # there and back, if the profile has a rate or a limit
     problem: str = ""  # empty if the profile is in effect
     commands: list[Command] = []
 

@@ -21,7 +21,7 @@ from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.lease import APPLY_NETWORK, UNDO_NETWORK
 from meshbench.rigs.tuning import tuning_script
 
-_IFB = "ifb-meshbench"
+IFB = "ifb-meshbench"
 _APPLIED = f"{paths.VOLATILE}/applied"  # the impairment's id, and one for this use of it
 _NOT_TUNED = f"{paths.VOLATILE}/not-tuned"
 _UNKNOWN_LINK_MBIT = 10_000.0
@@ -162,7 +162,7 @@ class Network:
         host, impairment = self._host, self._impairment
         where = f"dev {host.interface} {impairment.hook}"
         queries = [f"filter show {where} pref {number}" for number in _PEER_PRIORITIES.values()]
-        queries.append(f"qdisc show dev {_IFB}\n")
+        queries.append(f"qdisc show dev {IFB}\n")
         done = host.run(shell(_READ), stdin="\n".join(queries).encode())
         epoch, *documents = done.stdout.decode().splitlines() or [""]
         lost = HostError(f"{host.name} has lost the filters that impair and count its traffic")
@@ -210,7 +210,7 @@ class Network:
             if peer.sends_in_reverse != impairment.at_sender
         ]
         netem, shaped = impairment.netem, impairment.shaped
-        return chain_commands(_IFB, netem, self._link_mbit, shaped=shaped, reverse_filters=reverse)
+        return chain_commands(IFB, netem, self._link_mbit, shaped=shaped, reverse_filters=reverse)
 
     def _script(self) -> str:
         device, impairment = self._host.interface, self._impairment
@@ -219,10 +219,10 @@ class Network:
         lines += [
             self._tuning(),
             "ip tcp_metrics flush all 2> /dev/null || true",
-            f"undo ip link del {_IFB}",
-            f"ip link add {_IFB} type ifb",
-            f"ip link set {_IFB} addrgenmode none 2> /dev/null || true",
-            f"ip link set {_IFB} up",
+            f"undo ip link del {IFB}",
+            f"ip link add {IFB} type ifb",
+            f"ip link set {IFB} addrgenmode none 2> /dev/null || true",
+            f"ip link set {IFB} up",
             f"add_hooks {device} {impairment.hook} '{'|'.join(map(str, priorities))}'",
         ]
         if impairment.netem.touches_packets and impairment.mode == "packets":
@@ -245,7 +245,7 @@ class Network:
     def _filters(self) -> list[tuple[int, str]]:
         impairment, filters = self._impairment, []
         own, other = ("src", "dst") if impairment.at_sender else ("dst", "src")
-        usual = "continue" if impairment.is_clean else f"mirred egress redirect dev {_IFB}"
+        usual = "continue" if impairment.is_clean else f"mirred egress redirect dev {IFB}"
         for address, peer in self._peers.items():
             version, action = address.version, "drop" if self._blocks(peer) else usual
             match = f"protocol {_PROTOCOLS[version]} flower skip_hw {self._peer_key} {address}"

@@ -1,0 +1,27 @@
+"""A rate and a limit are verified on real hosts, wherever the impairment sits."""
+
+import pytest
+
+from meshbench.campaign.bottleneck_check import check_bottlenecks
+from meshbench.impairment.netem import parse_netem
+from meshbench.rigs.ssh.network import IFB
+
+pytestmark = pytest.mark.qemu
+
+WORDS = "delay 5ms loss 1% rate 2mbit limit 60 reverse rate 500kbit"
+
+
+@pytest.mark.parametrize("mode", ["packets", "batches"])
+def test_each_directions_queue_is_found_and_a_lost_filter_is_noticed(rig, mode):
+    lom, yuki, _ = rig.hosts
+
+    def check():
+        return list(check_bottlenecks(rig, parse_netem(WORDS), mode, [(lom, yuki)]).values())
+
+    rig.impair(WORDS, mode, 0)
+    found = [(each.rate_mbit, each.limit, fault) for each, fault in check()]
+    assert found == [(2, 60, ""), (0.5, 1000, "")]
+    (lom if mode == "packets" else yuki).succeed(
+        ["tc", "filter", "del", "dev", IFB, "parent", "9:"]
+    )
+    assert [fault for _, fault in check()] == ["", "its rate is 2 Mbit/s, and should be 0.5 Mbit/s"]
