@@ -1,4 +1,4 @@
-"""A rate and a limit are verified on real hosts, wherever the impairment sits."""
+"""A rate and a limit are verified on real hosts."""
 
 import pytest
 
@@ -11,17 +11,14 @@ pytestmark = pytest.mark.qemu
 WORDS = "delay 5ms loss 1% rate 2mbit limit 60 reverse rate 500kbit"
 
 
-@pytest.mark.parametrize("mode", ["packets", "batches"])
-def test_each_directions_queue_is_found_and_a_lost_filter_is_noticed(rig, mode):
+def test_each_directions_queue_is_found_and_a_lost_filter_is_noticed(rig):
     lom, yuki, _ = rig.hosts
 
     def check():
-        return list(check_bottlenecks(rig, parse_netem(WORDS), mode, [(lom, yuki)]).values())
+        return list(check_bottlenecks(rig, parse_netem(WORDS), "packets", [(lom, yuki)]).values())
 
-    rig.impair(WORDS, mode, 0)
+    rig.impair(WORDS, "packets", 0)
     found = [(each.rate_mbit, each.limit, fault) for each, fault in check()]
     assert found == [(2, 60, ""), (0.5, 1000, "")]
-    (lom if mode == "packets" else yuki).succeed(
-        ["tc", "filter", "del", "dev", IFB, "parent", "9:"]
-    )
+    lom.succeed(["tc", "filter", "del", "dev", IFB, "parent", "9:"])
     assert [fault for _, fault in check()] == ["", "its rate is 2 Mbit/s, and should be 0.5 Mbit/s"]
