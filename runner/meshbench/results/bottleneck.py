@@ -12,7 +12,7 @@ class Bottleneck(Record):
     expected_limit: int | None = None
     rate_mbit: float | None = None  # none if the probe passed through no queue
     limit: int | None = None
-    carried_mbit: float | None = None  # while it was full; none if the probe could not fill it
+    carried_mbit: float | None = None  # none if the probe could not keep it busy
 
     def __str__(self) -> str:
         parts = []
