@@ -4,11 +4,11 @@ import contextlib
 import fcntl
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from meshbench.errors import BadInputError, MissingRequirementError
+from meshbench.invocation import command_line
 from meshbench.results.files import child
 from meshbench.results.manifest import Manifest
 from meshbench.results.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
@@ -40,7 +40,7 @@ def require_unused(path: Path) -> None:
 
 
 def resume_command(path: Path) -> str:
-    return shlex.join(["meshbench", "resume", str(path)])
+    return command_line("resume", str(path))
 
 
 @contextlib.contextmanager
