@@ -40,7 +40,7 @@ install_programs() {
   if ! has apt-get; then
     say "Missing here:$programs"
     say "Install them with your package manager (Debian calls them:$packages),"
-    say "or use \`nix run .#bench\`. What needs them is skipped meanwhile."
+    say "or use \`nix run .#bench\` (Nix 2.18 or later, with flakes on). What needs them is skipped meanwhile."
     return 0
   fi
   say "Installing Debian packages:$packages"
@@ -67,7 +67,9 @@ install_python_packages() {
 
 # $1 is `run` or `test`.
 set_up() {
-  [ "$(uname -s)" = Linux ] || lack "this needs Linux. Elsewhere, \`pip install .\` gives the reports."
+  [ "$(uname -s)" = Linux ] ||
+    lack "Run this on a Linux machine or in a Linux virtual machine: the lab is made of network" \
+      "namespaces. Here, \`pip install .\` in a clone gives \`meshbench report\`, for runs from there."
   install_programs "$1"
   install_python_packages "$1"
 }

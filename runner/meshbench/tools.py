@@ -15,6 +15,8 @@ class Tool:
     nixpkgs: str
     version_option: str = "--version"
     feature: str = ""  # what its version text must mention, where builds differ
+    maker: str = ""  # likewise, where BusyBox or another package has a lesser one of that name
+    oldest: str = ""
 
     @property
     def title(self) -> str:
@@ -28,24 +30,25 @@ class Tool:
 
 
 NIX_INSTANTIATE = Tool("nix-instantiate", "nix-bin", "nix")
-IP = Tool("ip", "iproute2", "iproute2", "-V")
-TC = Tool("tc", "iproute2", "iproute2", "-V")
-SS = Tool("ss", "iproute2", "iproute2", "-V")
-PING = Tool("ping", "iputils-ping", "iputils", "-V")
+IP = Tool("ip", "iproute2", "iproute2", "-V", maker="iproute2")
+TC = Tool("tc", "iproute2", "iproute2", "-V", maker="iproute2")
+SS = Tool("ss", "iproute2", "iproute2", "-V", maker="iproute2")
+PING = Tool("ping", "iputils-ping", "iputils", "-V", maker="iputils")
 IPERF3 = Tool("iperf3", "iperf3", "iperf3")
 IPTABLES = Tool("iptables", "iptables", "iptables")
 ETHTOOL = Tool("ethtool", "ethtool", "ethtool")
-UNSHARE = Tool("unshare", "util-linux", "util-linux")
-NSENTER = Tool("nsenter", "util-linux", "util-linux")
-MOUNT = Tool("mount", "mount", "util-linux")
+UNSHARE = Tool("unshare", "util-linux", "util-linux", maker="util-linux")
+NSENTER = Tool("nsenter", "util-linux", "util-linux", maker="util-linux")
+MOUNT = Tool("mount", "mount", "util-linux", maker="util-linux")
 TAR = Tool("tar", "tar", "gnutar")
-TIMEOUT = Tool("timeout", "coreutils", "coreutils")
+TIMEOUT = Tool("timeout", "coreutils", "coreutils", maker="coreutils")
+DATE = Tool("date", "coreutils", "coreutils", maker="coreutils")  # for %N
 PYTHON = Tool("python3", "python3", "python3")
 OPENSSL = Tool("openssl", "openssl", "openssl", "version")
-NGINX = Tool("nginx", "nginx-light", "nginx", "-V")
+NGINX = Tool("nginx", "nginx-light", "nginx", "-V", oldest="1.19.5")  # for -e
 
 # What every host needs, whatever it measures.
-HOST_TOOLS = (IP, TC, SS, PING, UNSHARE, TAR, TIMEOUT)
+HOST_TOOLS = (IP, TC, SS, PING, UNSHARE, TAR, TIMEOUT, DATE)
 LAB_TOOLS = (IPTABLES, ETHTOOL, NSENTER, MOUNT)
 
 

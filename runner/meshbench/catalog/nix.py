@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from meshbench.errors import BadInputError, MissingRequirementError
+from meshbench.system import require_linux
 from meshbench.tools import NIX_INSTANTIATE, find_program
 from meshbench.validation import explain
 
@@ -82,6 +83,7 @@ def _prefix(query: Query) -> str:
 def _instantiate(queries: Sequence[Query]) -> list[Any]:
     program = find_program(NIX_INSTANTIATE.program)
     if program is None:
+        require_linux()  # where that is the real obstacle, installing Nix would not help
         raise MissingRequirementError(
             f"Nix is needed to read the declarations. {NIX_INSTANTIATE.remedy}"
         )

@@ -10,9 +10,9 @@ from meshbench.rigs.host import Host, in_parallel
 from meshbench.rigs.lab import backends, network
 from meshbench.rigs.lab.daemons import LabDaemons
 from meshbench.rigs.lab.namespaces import Namespace
+from meshbench.rigs.lab.requirements import require_lab
 from meshbench.rigs.rig import Daemons, Deployment, Rig
 from meshbench.rigs.tuning import refusals
-from meshbench.tools import HOST_TOOLS, LAB_TOOLS, find_program
 
 MAX_LAB_HOSTS = 100  # the emulator tells 256 queues apart, and may need two a host
 
@@ -47,10 +47,7 @@ class Lab(Rig):
         )
 
     def open(self) -> None:
-        missing = [tool for tool in HOST_TOOLS + LAB_TOOLS if not find_program(tool.program)]
-        if missing:
-            wanted = " ".join(f"{tool.program} is missing. {tool.remedy}" for tool in missing)
-            raise MissingRequirementError(f"The lab cannot start. {wanted}")
+        require_lab()
         self.centre = Namespace("centre", 0, "", None, self._visible)
         self._namespaces.append(self.centre)
         self.centre.wait_until_ready()

@@ -11,13 +11,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from meshbench.errors import HostError, MissingRequirementError
+from meshbench.invocation import command_line
 from meshbench.rigs.host import Host, last_lines, shell
+from meshbench.rigs.lab.requirements import AS_OWN_ROOT, NEW_NAMESPACES
 from meshbench.tools import search_path
 
 _PRIVATE_FOLDERS = ("/run", "/var/lib")
 # A link to the runner's own, so that recorded commands hold no path of the user's.
 _PYTHON = "/run/python3"
 _PACKAGE_VERSIONS = "/var/lib/dpkg"
+# NixOS reaches its programs, its shells and its kernel modules through these.
+_NIXOS_SYSTEM = ("/run/current-system", "/run/booted-system")
 _HOME = "/var/lib/meshbench/home"
 # These would point a daemon at the user's own proxy, session or Nix store.
 _FOREIGN_VARIABLES = ("XDG_", "NIX_", "DBUS_", "SSH_", "LC_", "NOTIFY_SOCKET")
@@ -44,7 +48,7 @@ ln -sf "$python" {_PYTHON}
 if [ -n "$name" ]; then
   mount -n -t proc proc /proc
   mount -n -t sysfs sysfs /sys 2>/dev/null || true
-  hostname "$name" 2>/dev/null || echo "$name" > /proc/sys/kernel/hostname
+  "$python" -I -S -c 'import _socket, sys; _socket.sethostname(sys.argv[1])' "$name"
   : > /run/resolv.conf
   printf '127.0.0.1 localhost %s\\n::1 localhost\\n' "$name" > /run/hosts
   for file in resolv.conf hosts; do
@@ -56,12 +60,6 @@ exec >/dev/null 2>&1
 cat
 exit
 """
-
-_REMEDY = (
-    "Run it as root (in a container: --privileged), or allow user namespaces: "
-    "`sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=15000`, "
-    "and on Ubuntu `sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
-)
 
 
 class Namespace(Host):
@@ -81,14 +79,13 @@ class Namespace(Host):
         self._as_user = os.geteuid() != 0
         self._environment = _environment()
         self.pid = 0
-        unshare = ["unshare", "--pid", "--fork", "--net", "--mount", "--uts", "--ipc"]
+        unshare = list(NEW_NAMESPACES)
         if centre:
             unshare = [*centre._enter("--pid"), *unshare]
         elif self._as_user:
-            # First, or else the network's files in /proc would belong to the real root.
-            unshare = ["unshare", "--user", "--map-root-user", *unshare]
+            unshare = [*AS_OWN_ROOT, *unshare]
         own = [sys.prefix, sys.base_prefix, str(package_parent())]
-        kept = [*search_path(), *visible, *own, _PACKAGE_VERSIONS]
+        kept = [*search_path(), *visible, *own, *_NIXOS_SYSTEM, _PACKAGE_VERSIONS]
         self._process = subprocess.Popen(
             unshare + shell(_FIRST_PROCESS, name if centre else "", sys.executable, *_hidden(kept)),
             env=self._environment,
@@ -108,7 +105,8 @@ class Namespace(Host):
                 return
             said.append(line)
         raise MissingRequirementError(
-            f"The lab cannot make its namespaces ({last_lines(''.join(said))}). {_REMEDY}"
+            f"The lab cannot set up {self.name}: {last_lines(''.join(said))}. "
+            f"Put that right, and check with `{command_line('doctor')}`."
         )
 
     def local_command(self, argv: Sequence[str]) -> list[str]:

@@ -8,18 +8,17 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 
 from meshbench.errors import HostError
+from meshbench.rigs.fitness import unfit_tools
 from meshbench.rigs.host import last_lines, shell
 from meshbench.rigs.ssh import paths
 from meshbench.rigs.ssh.connection import SshHost
-from meshbench.tools import ETHTOOL, HOST_TOOLS, Tool
+from meshbench.tools import ETHTOOL, HOST_TOOLS, IP, Tool
 
 _TOOLS = (
     *HOST_TOOLS,
     ETHTOOL,
-    Tool("flock", "util-linux", "util-linux"),
+    Tool("flock", "util-linux", "util-linux", maker="util-linux"),
     Tool("tac", "coreutils", "coreutils"),
-    Tool("tar", "tar", "gnutar"),
-    Tool("timeout", "coreutils", "coreutils"),
 )
 _KERNEL_FEATURES = {
     "ifb": "ip link add probe type ifb",
@@ -76,6 +75,7 @@ def survey(host: SshHost, programs: Mapping[str, str]) -> Survey:
     try:
         host.connect()
         found.problems += _become_root(host)
+        unfit = unfit_tools(host, _TOOLS)
         said = host.succeed(shell(_SURVEY, _KERNEL_PROBE, *remedies), timeout=120)
     except HostError as error:
         found.problems.append(str(error))
@@ -86,12 +86,15 @@ def survey(host: SshHost, programs: Mapping[str, str]) -> Survey:
         facts[key].append(value)
 
     found.problems += [f"{name} is missing. {remedies[name]}" for name in facts["program"]]
+    found.problems += unfit.values()
+    if unfit:  # an imitation fails the kernel's probes, through no fault of the kernel
+        facts["module"], facts["confined"] = [], []
     found.problems += _system_problems(facts)
     found.has_tun = bool(facts["tun"])
     for line in facts["deployed"]:
         file, _, description = line.partition(" ")
         found.deployed[file.removesuffix(".json")] = description
-    if "ip" not in facts["program"]:
+    if "ip" not in facts["program"] and IP not in unfit:
         _find_underlay(host, facts, found)
     return found
 
