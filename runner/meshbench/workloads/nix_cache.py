@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -9,7 +10,8 @@ from pydantic import Field
 from meshbench.results.reading import Flow, Reading, TrialError
 from meshbench.results.records import Attempt
 from meshbench.results.trial import Status
-from meshbench.rigs.host import shell
+from meshbench.rigs.host import Host, Job, in_parallel, last_lines, shell
+from meshbench.rigs.rig import Rig
 from meshbench.tools import NGINX, PYTHON, Tool
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
 from meshbench.workloads.support.network import set_congestion_control
@@ -21,10 +23,15 @@ from meshbench.workloads.support.output import (
     require_success,
 )
 from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.workbench import Workbench
 
-NIX = Tool("nix", "nix-bin", "nix")
+NIX = Tool("nix", "nix-bin", "nix", oldest="2.4")
 NIX_SERVE = Tool("nix-serve", "", "nix-serve", version_option="")
 
+_WORKERS = 5  # as nix-serve has by default
+_SOCKET = "nix-serve.sock"
+_START_SECONDS = 30
+_PREPARATION_SECONDS = 1800
 _STORE_PATH = r"^(/nix/store/[0-9a-z]{32}-[A-Za-z0-9+._?=-]{1,211})?$"
 # No other cache, and none of the host's own settings that would change what is measured.
 _NIX_CONFIG = (
@@ -70,7 +77,7 @@ class NixCache(Workload[NixCacheOptions]):
     def run(self, stage: Stage, options: NixCacheOptions) -> None:
         source, target, port = stage.source, stage.target, stage.workbench.port()
         has_nix_serve = NIX_SERVE in stage.workbench.tools[self.name]
-        closure = _closure(stage, options, has_nix_serve)
+        closure = _closure(stage.workbench, target.host, options, has_nix_serve)
         root = target.host.succeed(["cat", f"{closure}/root"]).strip()
         sizes = [int(size) for size in target.host.succeed(shell(_SUM_OF_SIZES, closure)).split()]
         stage.facts |= {
@@ -81,7 +88,10 @@ class NixCache(Workload[NixCacheOptions]):
         set_congestion_control(stage, options.cc)
         content = f"root {closure}/cache;"
         if has_nix_serve:
-            content = _start_nix_serve(stage, closure, options.limit)
+            seconds = _START_SECONDS + options.limit + 4 * stage.patience
+            job = stage.start(target, "nix-serve", _nix_serve(closure, stage.scratch), seconds)
+            _await_workers(stage.workbench, job, closure, stage.scratch)
+            content = f"location / {{ proxy_pass http://unix:{stage.scratch}/{_SOCKET}; }}"
         server = nginx_command(stage, f"listen {target.at(port)}; {content}")
         stage.serve(target, "server", server, ("tcp", port), options.limit)
         copy = shell(_TIMED_COPY, stage.scratch, f"http://{target.at(port)}", root)
@@ -114,33 +124,79 @@ class NixCache(Workload[NixCacheOptions]):
         )
 
 
-def _closure(stage: Stage, options: NixCacheOptions, as_store: bool) -> str:
-    """A folder on the target with `cache/`, `root` and, for nix-serve, `store/`."""
-    target = stage.target
+def choose_cache_server(rig: Rig, tools: dict[str, Sequence[Tool]]) -> list[str]:
+    """Takes nix-serve out of `tools` unless it serves a path on every host, and says so.
+
+    That is settled before the run, since trials with different servers could not be compared.
+    """
+    if NIX_SERVE not in tools.get(NixCache.name, ()):
+        return []
+    hosts = rig.hosts[:1] if rig.info.kind == "lab" else rig.hosts
+    workbench = Workbench(hosts, tools)
+
+    def fault(host: Host) -> str:
+        try:
+            closure = _closure(workbench, host, NixCacheOptions(megabytes=0.01), as_store=True)
+            server = host.start(_nix_serve(closure, closure), deadline=2 * _START_SECONDS)
+            try:
+                _await_workers(workbench, server, closure, closure)
+            finally:
+                server.stop()
+        except TrialError as error:
+            return error.outcome.reason
+        return ""
+
+    faults = list(filter(None, in_parallel(fault, hosts)))
+    workbench.clear()
+    if faults:
+        tools[NixCache.name] = NixCache.toolsets[-1]
+    return [f"The Nix cache is served as static files, since {each}" for each in faults[:1]]
+
+
+def _closure(workbench: Workbench, host: Host, options: NixCacheOptions, as_store: bool) -> str:
+    """A folder on the host with `cache/`, `root` and, for nix-serve, `store/`."""
     size = round(options.megabytes * 1e6)
     recipe = options.path or f"{options.seed} {options.paths} {size}"
+
+    def prepare(what: str, argv: Sequence[str]) -> str:
+        done = host.start(argv, deadline=_PREPARATION_SECONDS).finish()
+        if done.exit_status != 0:
+            said = last_lines(done.stderr)
+            raise TrialError(Status.FAILED, f"{host.name} could not make {what}: {said}")
+        return done.stdout
 
     def make(folder: str) -> None:
         cache, copy = f"file://{folder}/cache", ["env", _NIX_CONFIG, "nix", "copy"]
         if root := options.path:
-            stage.prepare(target, "the cache", [*copy, "--to", f"{cache}?compression=none", root])
+            prepare("the cache", [*copy, "--to", f"{cache}?compression=none", root])
         else:
-            writer = stage.probe(target, "closure", f"{folder}/cache", *recipe.split())
-            root = stage.prepare(target, "the closure", writer).strip()
-        target.host.succeed(shell('echo "$2" > "$1/root"', folder, root))
+            writer = workbench.probe(host, "closure", f"{folder}/cache", *recipe.split())
+            root = prepare("the closure", writer).strip()
+        host.succeed(shell('echo "$2" > "$1/root"', folder, root))
         if as_store:
             stores = ["--no-check-sigs", "--from", cache, "--to", f"{folder}/store"]
-            stage.prepare(target, "a store", [*copy, *stores, root])
+            prepare("a store", [*copy, *stores, root])
 
     name = f"closure-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    return stage.workbench.once(target.host, name, make)
+    return workbench.once(host, name, make)
 
 
-def _start_nix_serve(stage: Stage, closure: str, seconds: float) -> str:
-    """Behind nginx, since nix-serve's web server cannot be given an IPv6 address."""
-    socket, target = f"{stage.scratch}/nix-serve.sock", stage.target
-    argv = ["env", _NIX_CONFIG, f"NIX_REMOTE={closure}/store", "nix-serve", "--listen", socket]
-    job = stage.start(target, "nix-serve", argv, seconds + 4 * stage.patience)
-    listens = ["test", "-S", socket]
-    stage.await_ready(job, "nix-serve", lambda: target.host.run(listens).returncode == 0)
-    return f"location / {{ proxy_pass http://unix:{socket}; }}"
+def _nix_serve(closure: str, folder: str) -> list[str]:
+    """To stand behind nginx, since nix-serve's web server cannot be given an IPv6 address."""
+    options = ["--listen", f"{folder}/{_SOCKET}", "--workers", str(_WORKERS)]
+    return ["env", _NIX_CONFIG, f"NIX_REMOTE={closure}/store", "nix-serve", *options]
+
+
+def _await_workers(workbench: Workbench, server: Job, closure: str, folder: str) -> None:
+    host = server.host
+    root = host.succeed(["cat", f"{closure}/root"]).strip()
+    argv = workbench.probe(host, "nix_serve", f"{folder}/{_SOCKET}", _WORKERS, root, _START_SECONDS)
+    probe = host.start(argv, deadline=_PREPARATION_SECONDS)
+    while server.running and not probe.ends_within(0.1):
+        pass
+    done = probe.stop()
+    if done.exit_status != 0 or not server.running:
+        ended = "" if server.running else f"it exited with {server.finish().exit_status}"
+        said = last_lines("\n".join([server.output(), ended or done.stderr]))
+        reason = f"nix-serve does not work on {host.name}: {said}"
+        raise TrialError(Status.FAILED, reason, retry=True)
