@@ -14,6 +14,7 @@ from meshbench.rigs.local import ThisMachine
 from meshbench.rigs.rig import Rig
 from meshbench.rigs.ssh import SshRig, Target
 from meshbench.workloads import WORKLOADS
+from meshbench.workloads.nix_cache import choose_cache_server
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,10 @@ class Finding:
 def diagnose(catalog: Catalog, targets: Sequence[Target]) -> Iterator[Finding]:
     rig: Rig = SshRig(targets) if targets else Lab(list(catalog.machines))
     subject = "hosts"
-    if not targets:
-        yield from _programs([ThisMachine()], catalog)
     try:
         with rig:
-            if targets:
-                yield from _programs(rig.hosts, catalog)
             yield Finding("ok", subject, rig.info.description)
+            yield from _programs(rig.hosts if targets else [ThisMachine()], catalog, rig)
             subject = "impairment"
             rig.impair("delay 1ms", "packets", 0)
             yield Finding("ok", subject, rig.info.backend)
@@ -42,11 +40,15 @@ def diagnose(catalog: Catalog, targets: Sequence[Target]) -> Iterator[Finding]:
             yield Finding("ok", subject, "/dev/net/tun")
     except MissingRequirementError as error:
         yield Finding("problem", subject, str(error))
+        if subject == "hosts" and not targets:
+            yield from _programs([ThisMachine()], catalog, None)
 
 
-def _programs(hosts: Sequence[Host], catalog: Catalog) -> Iterator[Finding]:
+def _programs(hosts: Sequence[Host], catalog: Catalog, rig: Rig | None) -> Iterator[Finding]:
     choices = [VpnChoice(module) for module in catalog.modules.values()]
     available = survey(hosts, choices, WORKLOADS.values())
+    for notice in choose_cache_server(rig, available.tools) if rig else []:
+        yield Finding("missing", "nix-serve", notice)
     for name in WORKLOADS:
         if why := available.missing_workloads.get(name):
             yield Finding("missing", f"workload {name}", why)

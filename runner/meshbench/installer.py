@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from meshbench.catalog import Module
+from meshbench.catalog.remedies import vpn_remedy
 from meshbench.errors import BadInputError, MeshbenchError, MissingRequirementError
+from meshbench.invocation import command_line
 from meshbench.tools import find_program
 
 # Debian's own compilers are too old for these sources.
@@ -40,7 +42,7 @@ def install(modules: Sequence[Module], prefix: Path) -> None:
     if failed:
         raise MeshbenchError(
             f"Could not build {', '.join(failed)}; the compiler's reason is above. "
-            f"Once it is mended, run `meshbench install {' '.join(failed)}`."
+            f"Once it is mended, run `{command_line('install', *failed)}`."
         )
 
 
@@ -50,8 +52,7 @@ def _require_tools(modules: Sequence[Module]) -> None:
         source = module.vpn.install
         if not is_buildable(module):
             raise BadInputError(
-                f"{module.name} is neither a Rust crate nor a Go module. "
-                f"{source.remedy(module.name)}"
+                f"{module.name} is neither a Rust crate nor a Go module. {vpn_remedy(module)}"
             )
         for tool, packages in source.build_tools.items():
             remedies[tool] = f"Install {' and '.join(packages)} (Debian)."

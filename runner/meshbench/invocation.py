@@ -22,6 +22,13 @@ def command_line(*words: str) -> str:
     return f"{start} {shlex.join(words)}" if words else start.removesuffix(" --")
 
 
+def usage_name() -> str:
+    """What usage lines call the program. A shell completes it by its own name alone."""
+    if "_MESHBENCH_COMPLETE" in os.environ or any(w.endswith("-completion") for w in sys.argv[1:]):
+        return _NAME
+    return _start()[0]
+
+
 def without_paths(text: str) -> str:
     """For a text that is kept: its commands no longer tell where the user's files are."""
     start, implies_run = _start()

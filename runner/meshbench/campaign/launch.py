@@ -9,7 +9,9 @@ from meshbench.campaign.ledger import Ledger
 from meshbench.campaign.observer import Observer
 from meshbench.campaign.site import Site
 from meshbench.campaign.surroundings import host_warnings
+from meshbench.catalog.remedies import vpn_remedy
 from meshbench.errors import MissingRequirementError
+from meshbench.invocation import without_paths
 from meshbench.planning.availability import survey
 from meshbench.planning.plan import make_plan
 from meshbench.planning.profiles import profile_warnings
@@ -18,8 +20,16 @@ from meshbench.results.folder import RunWriter, exclusive
 from meshbench.results.manifest import HostInfo, Manifest, Plan
 from meshbench.results.records import now
 from meshbench.rigs.lab import Lab
+from meshbench.rigs.lab.requirements import require_lab
 from meshbench.rigs.local import ThisMachine
 from meshbench.rigs.ssh import SshRig
+from meshbench.workloads.nix_cache import choose_cache_server
+
+
+def preflight(request: Request) -> None:
+    """To call before anything is printed, so that the remedy is the first line of the output."""
+    if not request.targets:
+        require_lab()
 
 
 def describe_rig(request: Request) -> str:
@@ -38,6 +48,7 @@ def launch(request: Request, out: Path, observe: Callable[[Manifest], Observer])
         available = site.survey([case.workload for case in request.cases])
         if request.targets:
             plan = make_plan(request, available)
+        notices = choose_cache_server(site.rig, available.tools)
         hosts = site.inspect([each.name for each in plan.vpns], available)
         _require_cores(request, hosts[0])
         warnings = [text for profile in plan.profiles for text in profile_warnings(profile)]
@@ -51,12 +62,14 @@ def launch(request: Request, out: Path, observe: Callable[[Manifest], Observer])
             plan=plan,
             rig=site.rig.info,
             hosts=hosts,
-            warnings=warnings + host_warnings(hosts),
+            warnings=warnings + notices + host_warnings(hosts),
             targets=[f"{each.name}={each.destination}" for each in request.targets],
             modules=[str(folder) for folder in request.modules],
         )
+        skipped = {name: without_paths(why) for name, why in plan.skipped.items()}
+        kept = manifest.model_copy(update={"plan": plan.model_copy(update={"skipped": skipped})})
         with exclusive(out):
-            ledger = Ledger(plan, RunWriter(out, manifest))
+            ledger = Ledger(plan, RunWriter(out, kept))
             site.work(plan, available, ledger, observe(manifest))
 
 
@@ -73,7 +86,7 @@ def _needed_programs(request: Request) -> dict[str, str]:
     programs: dict[str, str] = {}
     for choice in request.vpns if request.vpns_named else []:
         if choice.module and not choice.bin_folder:
-            remedy = choice.module.vpn.install.remedy(choice.module.name)
+            remedy = vpn_remedy(choice.module, remote=True)
             programs |= dict.fromkeys(choice.module.vpn.binaries, remedy)
     for case in request.cases if request.workloads_named else []:
         first, *others = case.workload.toolsets

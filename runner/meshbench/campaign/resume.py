@@ -13,6 +13,7 @@ from meshbench.catalog import Catalog, is_valid_name, load_catalog
 from meshbench.catalog.models import MAX_HOSTS
 from meshbench.errors import BadInputError, MissingRequirementError
 from meshbench.impairment.netem import parse_netem
+from meshbench.invocation import command_line
 from meshbench.mesh.choice import VpnChoice, choose_vpn
 from meshbench.results.folder import RunWriter, exclusive
 from meshbench.results.manifest import Manifest, Plan, PlannedTrial
@@ -21,6 +22,7 @@ from meshbench.results.run import Run
 from meshbench.results.trial import ALL_HOSTS
 from meshbench.rigs.ssh import Target, parse_hosts
 from meshbench.workloads import WORKLOADS
+from meshbench.workloads.nix_cache import NIX_SERVE, NixCache, choose_cache_server
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +42,8 @@ def resume(
     """`observe` is given the trials that are left, which may be none."""
     if not Run.is_at(path):
         raise BadInputError(
-            f"{path} has no manifest.json, so no run began there. Start one with `meshbench run`."
+            f"{path} has no manifest.json, so no run began there. "
+            f"Start one with `{command_line('run')}`."
         )
     with exclusive(path):
         run = Run(path)
@@ -60,8 +63,12 @@ def resume(
             if missing := available.missing_vpns | available.missing_workloads:
                 lines = [f"  {name}: {why}" for name, why in missing.items()]
                 raise MissingRequirementError("\n".join(["No longer installed:", *lines]))
+            notices = choose_cache_server(site.rig, available.tools)
             hosts = site.inspect([each.name for each in vpns], available)
             changes = changes_since(run, site.rig, hosts, vpns)
+            static = NIX_SERVE not in available.tools.get(NixCache.name, [NIX_SERVE])
+            if static and NIX_SERVE.program in manifest.hosts[0].tools:
+                changes += notices or ["nix-serve served the Nix cache, and is gone"]
             if changes and not options.allow_changes:
                 remedy = "Put that back, or mix old and new trials with --allow-changes."
                 lines = ["Since this run began:", *(f"  {each}" for each in changes), remedy]

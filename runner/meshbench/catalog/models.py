@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from pydantic.alias_generators import to_camel
 
 from meshbench.impairment.netem import parse_netem
+from meshbench.invocation import command_line
 from meshbench.results.manifest import KernelName, SysctlName, SysctlValue
 from meshbench.results.trial import Setting
 
@@ -135,7 +136,7 @@ class Install(Declaration):
         if self.debian:
             ways.append(f"`apt-get install {' '.join(self.debian)}`")
         if self.cargo or self.go:
-            ways.append(f"`meshbench install {name}`")
+            ways.append(f"`{command_line('install', name)}`")
         run = f"Run {' or '.join(ways)}." if ways else ""
         return f"{run} {self.hint}".strip() or "Put its binaries on PATH."
 

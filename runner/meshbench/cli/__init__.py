@@ -5,8 +5,9 @@ import sys
 
 import typer
 
-from meshbench.cli import analysis, deploy, doctor, install, listing, new_vpn, run
+from meshbench.cli import analysis, deploy, doctor, install, listing, new_vpn, run, version
 from meshbench.errors import MeshbenchError
+from meshbench.invocation import usage_name
 
 INTERRUPTED = 130
 
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.callback()(version.options)
 app.command("run")(run.run)
 app.command("resume")(run.resume)
 analysis.register(app)
@@ -31,7 +33,7 @@ def main() -> None:
     # A service manager's stop unwinds like Ctrl-C, so that hosts are put back as they were.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(prog_name="meshbench")
+        app(prog_name=usage_name())
     except MeshbenchError as error:
         print(f"meshbench: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -21,6 +21,7 @@ def install(
     """Build the VPNs that are Rust crates or Go modules, at pinned versions."""
     from meshbench import installer
     from meshbench.catalog import load_catalog
+    from meshbench.catalog.remedies import vpn_remedy
     from meshbench.names import resolve_name
     from meshbench.tools import search_path
 
@@ -42,8 +43,7 @@ def install(
 
     for module in chosen if names else known.values():
         if missing := installer.missing_binaries(module, prefix):
-            source = module.vpn.install
-            how = source.hint if module in chosen else source.remedy(module.name)
+            how = module.vpn.install.hint if module in chosen else vpn_remedy(module)
             print(f"{module.name} still lacks {', '.join(missing)}. {how}".strip())
     if chosen and str(prefix / "bin") not in search_path():
         print(f"Put {prefix / 'bin'} on PATH, or give it to one VPN with --vpn NAME:bin=DIR.")

@@ -1,6 +1,5 @@
 """`meshbench new-vpn`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -16,14 +15,15 @@ def new_vpn(
 ) -> None:
     """Write the folder of a new VPN: a working VXLAN mesh, to be edited."""
     from meshbench.catalog.nix import declarations_root
+    from meshbench.invocation import command_line
     from meshbench.scaffold import write_module
 
     folder = write_module(name.lower(), modules)
-    check = ["meshbench", "doctor", "--vpn", folder.name]
+    check = ["doctor", "--vpn", folder.name]
     print(f"Wrote {folder}. Edit its vpn.nix as docs/adding-a-vpn.md explains.")
     if modules:
         check += ["--modules", str(modules)]
         shipped = declarations_root() / "clanModules" / folder.name
         if shipped.is_dir() and not shipped.samefile(folder):
             print(f"With --modules, it takes the place of meshbench's own {folder.name}.")
-    print(f"Check it with: {shlex.join(check)}")
+    print(f"Check it with: {command_line(*check)}")

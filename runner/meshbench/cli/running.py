@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from meshbench.campaign.launch import describe_rig, launch, plan_without_hosts
+from meshbench.campaign.launch import describe_rig, launch, plan_without_hosts, preflight
 from meshbench.campaign.resume import ResumeOptions, resume
 from meshbench.cli import INTERRUPTED
 from meshbench.cli.progress import RunProgress, spell_duration
@@ -56,6 +56,7 @@ def show_plan(request: Request, out: Path | None) -> int:
 
 
 def measure(request: Request, out: Path | None) -> int:
+    preflight(request)
     progress = RunProgress(_PatientConsole(highlight=False, emoji=False))
     progress.say(f"Rig: {describe_rig(request)}")
     if out:

@@ -6,6 +6,7 @@ from meshbench.catalog import Catalog, Module
 from meshbench.catalog.render import check_node
 from meshbench.conformance import Check
 from meshbench.errors import BadInputError, MeshbenchError, MissingRequirementError
+from meshbench.invocation import command_line
 from meshbench.mesh.choice import VpnChoice, choose_vpn
 from meshbench.names import split_list
 from meshbench.planning.availability import survey
@@ -22,7 +23,9 @@ def check_vpns(specs: Sequence[str], catalog: Catalog) -> None:
     for spec in split_list(specs):
         choice = choose_vpn(spec, catalog)
         if choice.module is None:
-            raise BadInputError("The bare link is no VPN. Check it with plain `meshbench doctor`.")
+            raise BadInputError(
+                f"The bare link is no VPN. Check it with plain `{command_line('doctor')}`."
+            )
         check_node(choice.module, choice.overrides, _HOSTS)
         chosen.append((choice, choice.module))
     broken = [choice.name for choice, module in chosen if not _conforms(choice, module)]

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from meshbench.catalog.remedies import vpn_remedy
 from meshbench.mesh.choice import VpnChoice
+from meshbench.rigs.fitness import unfit_tools
 from meshbench.rigs.host import Host, in_parallel, shell
+from meshbench.rigs.ssh.connection import SshHost
 from meshbench.tools import Tool
 from meshbench.workloads.base import Workload
 
@@ -31,7 +34,9 @@ def survey(
     vpn_needs = {choice.name: (choice, _vpn_conditions(choice)) for choice in vpns}
     toolsets = {workload.name: workload.toolsets for workload in workloads}
     conditions = {text for _, needs in vpn_needs.values() for text in needs.values()}
-    conditions |= {_condition(tool) for sets in toolsets.values() for s in sets for tool in s}
+    tools = [tool for sets in toolsets.values() for each in sets for tool in each]
+    conditions |= set(map(_condition, tools))
+    unfit = in_parallel(lambda host: unfit_tools(host, tools), hosts)
     on_hub = {name: _hub_conditions(choice) for name, (choice, _) in vpn_needs.items()}
     lacking = _lacking(hosts, sorted(conditions))
     if any(on_hub.values()):
@@ -41,27 +46,27 @@ def survey(
     for name, (choice, needs) in vpn_needs.items():
         absent = {what: lacking[text] for what, text in needs.items() if lacking[text]}
         if absent and choice.module:
-            remedy = choice.module.vpn.install.remedy(choice.module.name)
+            remedy = vpn_remedy(choice.module, remote=any(isinstance(h, SshHost) for h in hosts))
             if choice.bin_folder:
                 remedy = "Give bin= the folder that holds the programs of that build."
             found.missing_vpns[name] = f"{_absence(absent)}. {remedy}"
         elif absent := {what: lacking[t] for what, t in on_hub[name].items() if lacking[t]}:
             found.missing_vpns[name] = f"{_absence(absent)}. Put it on PATH there."
     for name, sets in toolsets.items():
-        gaps = [[tool for tool in each if lacking[_condition(tool)]] for each in sets]
+        gaps = [
+            [t for t in each if lacking[_condition(t)] or any(t in faults for faults in unfit)]
+            for each in sets
+        ]
         if [] in gaps:
             found.tools[name] = sets[gaps.index([])]
         else:
             gap = min(gaps, key=len)
-            absence = _absence({tool.title: lacking[_condition(tool)] for tool in gap})
-            remedies = " ".join(dict.fromkeys(tool.remedy for tool in gap))
-            found.missing_workloads[name] = f"{absence}. {remedies}"
+            why = [faults[tool] for faults in unfit for tool in gap if tool in faults]
+            if gap := [tool for tool in gap if lacking[_condition(tool)]]:
+                absence = _absence({tool.title: lacking[_condition(tool)] for tool in gap})
+                why += [f"{absence}.", *dict.fromkeys(tool.remedy for tool in gap)]
+            found.missing_workloads[name] = " ".join(why)
     return found
-
-
-def missing_tools(host: Host, tools: Sequence[Tool]) -> list[Tool]:
-    lacking = _lacking([host], [_condition(tool) for tool in tools])
-    return [tool for tool in tools if lacking[_condition(tool)]]
 
 
 def _condition(tool: Tool) -> str:

@@ -1,0 +1,26 @@
+"""How to get a VPN that is not installed, for the way in which the user started meshbench."""
+
+import shlex
+
+from meshbench.catalog import Module
+from meshbench.catalog.nix import declarations_root
+from meshbench.invocation import flake_app
+
+
+def vpn_remedy(module: Module, remote: bool = False) -> str:
+    """`remote` is for real hosts, which the flake's own programs do not reach."""
+    without_nix = module.vpn.install.remedy(module.name)
+    if (full := flake_app("bench-full")) is None:
+        return without_nix
+    shipped = module.file.is_relative_to(declarations_root() / "clanModules")
+    is_stock = not module.file.with_name("packages.nix").exists()
+    if remote:
+        opt_in = "" if is_stock else ", once their optIn names it"
+        deploy = f" On NixOS hosts, `nix run .#deploy` does{opt_in}." * shipped
+        return f"Install {', '.join(module.vpn.binaries)} there.{deploy}"
+    if shipped:
+        return f"`{full}` has it."
+    if is_stock and module.vpn.packages:
+        packages = shlex.join(f"nixpkgs#{name}" for name in module.vpn.packages)
+        return f"Run this inside `nix shell {packages}`."
+    return without_nix
