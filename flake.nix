@@ -29,9 +29,19 @@
         }
       );
       eachSystem = output: lib.mapAttrs (_: outputs: outputs.${output}) perSystem;
+
+      # On macOS, ./bench says what to do instead, and needs nothing built for that.
+      refusals = lib.genAttrs [ "aarch64-darwin" "x86_64-darwin" ] (
+        _:
+        lib.genAttrs [ "bench" "bench-full" ] (_: {
+          type = "app";
+          program = "${self}/bench";
+          meta.description = "Say how to measure from macOS";
+        })
+      );
     in
     {
-      apps = eachSystem "apps";
+      apps = eachSystem "apps" // refusals;
       checks = eachSystem "checks";
       devShells = eachSystem "devShells";
       formatter = eachSystem "formatter";

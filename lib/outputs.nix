@@ -21,7 +21,10 @@ let
   tools = lib.attrVals (import ../clanModules/bench/tools.nix) pkgs;
   stockVpns = lib.filterAttrs (_: vpn: vpn.isStock) vpns;
   stock = tools ++ packagesOf stockVpns;
-  stockBinaries = lib.concatMap (vpn: vpn.binaries) (lib.attrValues stockVpns);
+  # The one program that a setting can ask for and nixpkgs lacks.
+  stockBinaries = lib.remove "hyper-derp" (
+    lib.concatMap (vpn: vpn.binaries) (lib.attrValues stockVpns)
+  );
   full = tools ++ packagesOf vpns;
 
   wheel = pkgs.python3Packages.callPackage ./package.nix { };
@@ -36,20 +39,33 @@ let
   ];
 
   meshbench =
-    name: arguments: programs:
+    name: prelude: arguments: programs:
     pkgs.writeShellScriptBin name ''
       export PATH="${lib.makeBinPath (programs ++ [ pkgs.coreutils ])}''${PATH:+:$PATH}:${lib.makeBinPath fallbacks}"
       export MESHBENCH_DECLARATIONS="''${MESHBENCH_DECLARATIONS:-${source}}"
-      unset PYTHONHOME PYTHONPATH
+      unset PYTHONHOME PYTHONPATH MESHBENCH_LAUNCHER
+      ${prelude}
       exec ${python}/bin/meshbench ${lib.escapeShellArgs arguments} "$@"
     '';
+
+  # Hints name this output, which takes any command; see runner/meshbench/invocation.py.
+  hintsName = output: ''export MESHBENCH_FLAKE="${source}#${output}"'';
+
+  # As with ./bench, the command is `run` unless another comes first.
+  bench =
+    output:
+    meshbench "meshbench-run" ''
+      ${hintsName output}
+      case ''${1-} in --version | [a-z]*) ;; *) set -- run "$@" ;; esac
+    '' [ ];
+  command = output: meshbench "meshbench" ''${hintsName output} MESHBENCH_LAUNCHER="$0"'' [ ];
 
   app = description: package: {
     type = "app";
     program = lib.getExe package;
     meta = { inherit description; };
   };
-  subcommand = arguments: meshbench "meshbench-${lib.head arguments}" arguments;
+  subcommand = arguments: meshbench "meshbench-${lib.head arguments}" (hintsName "bench") arguments;
 
   # The projects that the excerpts come from are named as in nixpkgs.
   excerptSources = lib.concatMap (name: [
@@ -66,8 +82,8 @@ let
     '';
 
   packages = {
-    default = meshbench "meshbench" [ ] stock;
-    full = meshbench "meshbench" [ ] full;
+    default = command "default" stock;
+    full = command "full" full;
     python-package = wheel;
   };
 in
@@ -75,8 +91,8 @@ in
   inherit packages;
 
   apps = {
-    bench = app "Measure the VPNs of stock nixpkgs" (subcommand [ "run" ] stock);
-    bench-full = app "Measure every VPN, with those built here or unfree" (subcommand [ "run" ] full);
+    bench = app "Measure the VPNs of stock nixpkgs" (bench "bench" stock);
+    bench-full = app "Measure every VPN, with those built here or unfree" (bench "bench-full" full);
     deploy = app "Install the VPNs on machines/ through Clan" (subcommand [ "deploy" ] [ clan-cli ]);
     listings = app "Extract the thesis's source excerpts" (
       subcommand ([ "listings" ] ++ excerptSources) [ ]

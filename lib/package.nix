@@ -23,7 +23,11 @@ let
 in
 buildPythonPackage {
   pname = project.name;
-  inherit (project) version;
+  version = lib.head (
+    builtins.match ".*__version__ = \"([^\"]+)\".*" (
+      builtins.readFile ../runner/meshbench/__init__.py
+    )
+  );
   pyproject = true;
 
   src = lib.fileset.toSource {

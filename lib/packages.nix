@@ -7,7 +7,13 @@ let
 in
 {
   inherit isStock;
-  inherit (vpn) binaries;
+  # With those that only a setting or a kernel without its module asks for.
+  binaries =
+    vpn.binaries
+    ++ vpn.kernel.fallbackBinaries or [ ]
+    ++ builtins.concatMap (
+      setting: builtins.concatLists (builtins.attrValues (setting.binaries or { }))
+    ) (builtins.attrValues (vpn.settings or { }));
 
   resolve =
     {

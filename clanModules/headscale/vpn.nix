@@ -88,6 +88,7 @@ in
   packages = [
     "headscale"
     "tailscale"
+    "tailscale.derper"
     "openssl"
   ];
   install = {
