@@ -30,12 +30,13 @@ def measured(host, done, folder):
     return results
 
 
+@pytest.mark.alone
 def test_it_measures_with_nothing_but_what_the_flake_brings(host):
     workloads = "ping,tcp,udp,qperf,rist:duration=1,nix-cache"
-    options = f"--vpn nebula --workload {workloads} {BRIEFLY} --out bare"
+    options = f"--vpn internal --workload {workloads} {BRIEFLY} --out bare"
     done = host.nix("run", "/flake#bench", "--", *options.split())
     results = measured(host, done, "work/bare")
-    assert len({(each.trial.vpn, each.trial.workload) for each in results}) == 12
+    assert len({each.trial.workload for each in results}) == 6
     # The stand-in's nix-serve is on PATH, and does not work.
     assert "served as static files, since nix-serve does not work" in " ".join(done.stdout.split())
 

@@ -34,7 +34,10 @@ let
       copies = wheel.force-include // lib.genAttrs wheel.packages baseNameOf;
       copy = from: "mkdir -p $out/${dirOf copies.${from}}; cp -r ${src}/${from} $out/${copies.${from}}; chmod -R u+w $out;";
     in
-    build "${pname}-${version}" { } (toString (map copy (wheel.packages ++ lib.attrNames wheel.force-include)))
+    build "${pname}-${version}" { } ''
+      ${toString (map copy (wheel.packages ++ lib.attrNames wheel.force-include))}
+      ${machine.programs.python3.python3} -m compileall -q --invalidation-mode unchecked-hash $out
+    ''
     // { inherit version; };
 
   withPackages =
