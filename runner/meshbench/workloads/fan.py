@@ -6,9 +6,9 @@ from typing import Literal
 
 from meshbench.results.reading import TOTAL, Reading, Series
 from meshbench.results.records import Attempt
-from meshbench.tools import IPERF3, PYTHON
+from meshbench.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, SegmentSize, TimedOptions, Workload
-from meshbench.workloads.support import iperf3
+from meshbench.workloads.support import iperf3, tcp_flows
 from meshbench.workloads.support.output import ring_of
 from meshbench.workloads.support.stage import Stage
 
@@ -29,26 +29,26 @@ class Fan(Workload[FanOptions]):
     name = "fan"
     description = "Total TCP throughput from one host to all others, back, and both at once"
     options = FanOptions
-    toolsets = ((IPERF3, PYTHON),)
+    toolsets = ((IPERF3, PING, PYTHON),)
     cases = ({"direction": "out"}, {"direction": "in"}, {"direction": "both"})
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 60}}
     links = "all"
     only_when_named = True
 
     def estimate(self, options: FanOptions) -> float:
-        return math.ceil(options.duration) + 0.5
+        return math.ceil(options.duration) + 0.6
 
     def run(self, stage: Stage, options: FanOptions) -> None:
         hosts = [end.name for end in stage.ends]
         stage.facts |= {"ring": " ".join(hosts), "sampled_host": hosts[-1]}
-        words = iperf3.tcp_words(options.cc, options.mss)
+        words = tcp_flows.tcp_words(options.cc, options.mss)
         links = options.links(hosts)
-        iperf3.run_flows(stage, links, options.duration, words, sampled=stage.ends[-1])
+        tcp_flows.run_flows(stage, links, options.duration, words, sampled=stage.ends[-1])
 
     def parse(self, attempt: Attempt, options: FanOptions) -> Reading:
         hosts = ring_of(attempt)
-        transfers = iperf3.read_tcp(attempt, options.links(hosts), options.cc)
-        reading = iperf3.tcp_reading(transfers)
+        transfers = tcp_flows.read_tcp(attempt, options.links(hosts), options.cc)
+        reading = tcp_flows.tcp_reading(attempt, transfers)
         seconds = zip(*(each.series for each in transfers), strict=False)
         total = [(points[0][0], sum(rate for _, rate in points)) for points in seconds]
         if total and len(transfers) > 1:

@@ -9,7 +9,14 @@ from meshbench.results.trial import Status
 from meshbench.rigs.host import Job, in_parallel
 from meshbench.tools import PYTHON
 from meshbench.workloads.base import Options, Seconds, Workload
-from meshbench.workloads.support.output import Amount, Count, Printed, commands_of, last_json_line
+from meshbench.workloads.support.output import (
+    Amount,
+    Count,
+    Printed,
+    commands_of,
+    last_json_line,
+    require_possible_time,
+)
 from meshbench.workloads.support.stage import Stage
 
 _ROLE = "roll call"
@@ -78,6 +85,8 @@ class FullMesh(Workload[FullMeshOptions]):
         if len(times) < wanted or not times:
             reason = f"{len(times)} of {wanted} links had answered after {options.limit:g} s"
             raise TrialError(Status.TIMEOUT, reason)
+        for host, call in calls.items():
+            require_possible_time(commands[host], "the roll call", max(call.answers, default=0))
         if times[0] < 0:
             raise TrialError(Status.INVALID, "a link answered while its VPN was stopped")
         share = [(seconds, 100 * n / wanted) for n, seconds in enumerate(times, start=1)]

@@ -12,7 +12,7 @@ from meshbench.results.trial import Status, Trial
 from meshbench.rigs.host import shell
 from meshbench.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
-from meshbench.workloads.support import iperf3
+from meshbench.workloads.support import iperf3, tcp_flows
 from meshbench.workloads.support.output import command_of
 from meshbench.workloads.support.pings import latency_reading, parse_pings, ping_command
 from meshbench.workloads.support.stage import Stage
@@ -21,7 +21,6 @@ _INTERVAL_SECONDS = 0.005
 _RAMP_SECONDS, _RAMP_ROUND_TRIPS = 0.25, 4
 _MARGIN_SECONDS = 0.5
 _STAGGER_SECONDS = 1  # a lost SYN starts one flow that long after the other
-_RETRY_MARGIN_SECONDS = 2
 
 # Pings once the load's sockets are all there, and says how many are left when the time is up.
 # On the host itself, so that no lag in reaching it can push the pings past the load.
@@ -71,15 +70,17 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
             stage.run(stage.source, "ping", ping, deadline)
             return
         ramp = max(_RAMP_SECONDS, _RAMP_ROUND_TRIPS * stage.rtt_seconds)
-        seconds = _load_seconds(ramp, options) + _RETRY_MARGIN_SECONDS * (stage.attempt - 1)
-        flows = iperf3.Flows(stage, links, seconds)
+        seconds = _load_seconds(ramp, options) + tcp_flows.RETRY_MARGIN_SECONDS * (
+            stage.attempt - 1
+        )
+        flows = tcp_flows.watched_flows(stage, links, seconds)
         ports = " or ".join(f"sport = :{port} or dport = :{port}" for port in flows.ports.values())
         sockets = 2 * len(links)  # control and data
         timing = [str(sockets), f"{ramp:.3f}", f"{options.duration:.3f}"]
         with stage.sampling(seconds):
             waiting = shell(_PING_UNDER_LOAD, f"( {ports} )", *timing, *ping)
             pings = stage.start(stage.source, "ping", waiting, deadline + ramp)
-            flows.start([*iperf3.tcp_words(options.cc), *_pace(options)])
+            flows.start([*tcp_flows.tcp_words(options.cc), *_pace(options)])
             flows.wait()
         if pings.output():
             stage.finish(pings)
@@ -87,7 +88,7 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
 
     def parse(self, attempt: Attempt, options: LoadedLatencyOptions) -> Reading:
         trial, command = attempt.trial, command_of(attempt, "ping")
-        transfers = iperf3.read_tcp(attempt, options.links(trial), options.cc)
+        transfers = tcp_flows.read_tcp(attempt, options.links(trial), options.cc)
         left = re.search(r"^load sockets: (\d{1,4}) of (\d{1,4})$", command.stderr, re.MULTILINE)
         if transfers and (left is None or int(left[1]) < int(left[2])):
             reason = "the load's flows did not all run for as long as the pings"
@@ -97,7 +98,7 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
             raise TrialError(Status.STALLED, f"under load, none of {pings.sent} pings got through")
         reading = latency_reading(pings, trial.source, trial.target, _INTERVAL_SECONDS)
         if transfers:
-            load = iperf3.tcp_reading(transfers)
+            load = tcp_flows.tcp_reading(attempt, transfers)
             reading.metrics["throughput"] = load.metrics["throughput"]
             reading.series += load.series
             # Beside the load's own, the pings' few bytes could prove nothing about the path.

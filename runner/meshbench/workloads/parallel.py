@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from meshbench.results.reading import Reading
 from meshbench.results.records import Attempt
 from meshbench.rigs.host import ring
-from meshbench.tools import IPERF3, PYTHON
+from meshbench.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, TimedOptions, Workload
-from meshbench.workloads.support import iperf3
+from meshbench.workloads.support import iperf3, tcp_flows
 from meshbench.workloads.support.output import ring_of
 from meshbench.workloads.support.stage import Stage
 
@@ -21,22 +21,22 @@ class Parallel(Workload[ParallelOptions]):
     name = "parallel"
     description = "Total TCP throughput with every ring link loaded both ways"
     options = ParallelOptions
-    toolsets = ((IPERF3, PYTHON),)
+    toolsets = ((IPERF3, PING, PYTHON),)
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 60}}
     links = "all"
 
     def estimate(self, options: ParallelOptions) -> float:
-        return math.ceil(options.duration) + 0.6
+        return math.ceil(options.duration) + 0.7
 
     def run(self, stage: Stage, options: ParallelOptions) -> None:
         hosts = [end.name for end in stage.ends]
         stage.facts["ring"] = " ".join(hosts)
-        iperf3.run_flows(stage, _links(hosts), options.duration, iperf3.tcp_words(options.cc))
+        tcp_flows.run_flows(stage, _links(hosts), options.duration, tcp_flows.tcp_words(options.cc))
 
     def parse(self, attempt: Attempt, options: ParallelOptions) -> Reading:
         hosts = ring_of(attempt)
-        transfers = iperf3.read_tcp(attempt, _links(hosts), options.cc)
-        reading = iperf3.tcp_reading(transfers)
+        transfers = tcp_flows.read_tcp(attempt, _links(hosts), options.cc)
+        reading = tcp_flows.tcp_reading(attempt, transfers)
         for metric, flows in (("forward", transfers[::2]), ("reverse", transfers[1::2])):
             reading.metrics[f"throughput_{metric}"] = sum(each.throughput for each in flows)
         return reading

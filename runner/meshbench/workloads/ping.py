@@ -14,7 +14,7 @@ from meshbench.workloads.support.stage import Stage
 
 
 class PingOptions(Options):
-    duration: Seconds = 3
+    duration: Seconds = 1
     # Single round trips spread by 5 to 10 ms under jitter, so a mean needs hundreds.
     interval: Annotated[float, Field(ge=0.002, le=10)] = 0.005
     size: Annotated[int, Field(ge=16, le=65000)] = 56

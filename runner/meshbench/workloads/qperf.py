@@ -7,9 +7,11 @@ from typing import Literal
 from meshbench.results.reading import Flow, Reading, TrialError
 from meshbench.results.records import Attempt, Command
 from meshbench.results.trial import Status
-from meshbench.tools import IPTABLES, PYTHON, Tool
+from meshbench.tools import IPTABLES, PING, PYTHON, Tool
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
 from meshbench.workloads.support import network
+from meshbench.workloads.support.arrivals import read_arrivals, watch_arrivals
+from meshbench.workloads.support.idle_path import idle_seconds, start_idle_ping
 from meshbench.workloads.support.output import (
     Amount,
     Printed,
@@ -18,16 +20,19 @@ from meshbench.workloads.support.output import (
     flood_notes,
     last_json_line,
     mbit_per_second,
+    require_possible_time,
     require_success,
 )
 from meshbench.workloads.support.stage import Stage
-from meshbench.workloads.udp import DATAGRAM_BYTES
+from meshbench.workloads.udp import DATAGRAM_BYTES, MOST_DUPLICATES
 
 QPERF = Tool("qperf", "qperf", "qperf")
 
 _FIGURE = re.compile(r"^ +(\w+) += +(\d{1,20}(?:\.\d{1,20})?)\b", re.MULTILINE)
 _FEWEST_EXCHANGES = 5
-_LOSS_SECONDS = 0.15
+_LOSS_SECONDS, _LOST_AFTER_EXCHANGES = 0.15, 1.5
+# qperf counts whole exchanges, and its receiver idles for one. A long path gets time for these.
+_LATENCY_ROUND_TRIPS, _BANDWIDTH_ROUND_TRIPS = 20, 4
 
 
 class QperfOptions(Options):
@@ -44,58 +49,94 @@ class Qperf(Workload[QperfOptions]):
     name = "qperf"
     description = "TCP and UDP latency and bandwidth, by qperf"
     options = QperfOptions
-    toolsets = ((QPERF, IPTABLES, PYTHON),)
+    toolsets = ((QPERF, IPTABLES, PING, PYTHON),)
     cases = ({}, {"protocol": "udp"})
     presets = {"standard": {"duration": 5}, "thesis": {"duration": 15}}
 
     def estimate(self, options: QperfOptions) -> float:
-        return 2 * math.ceil(options.duration) + 0.6
+        return 2 * math.ceil(options.duration) + 0.7
 
     def round_trips(self, options: QperfOptions) -> float:
-        return 12
+        return 14
 
     def run(self, stage: Stage, options: QperfOptions) -> None:
         source, target, port = stage.source, stage.target, stage.workbench.port()
-        seconds = math.ceil(options.duration)
+        latency_seconds, seconds = (
+            math.ceil(max(options.duration, round_trips * stage.rtt_seconds))
+            for round_trips in (_LATENCY_ROUND_TRIPS, _BANDWIDTH_ROUND_TRIPS)
+        )
+        stage.facts |= {"latency_seconds": latency_seconds, "data_port": port + 1}
+        idle_ping = start_idle_ping(stage, source, target)
         network.fence_ports(stage)
         network.set_congestion_control(stage, options.cc)
-        listen = ["qperf", "--listen_port", str(port)]
-        stage.serve(target, "server", listen, ("tcp", port), 2 * (seconds + stage.patience))
-        client = [*listen, target.address, "--ip_port", str(port + 1), "--time", str(seconds)]
+        listen, deadline = (
+            ["qperf", "--listen_port", str(port)],
+            latency_seconds + 2 * stage.patience,
+        )
+        stage.serve(target, "server", listen, ("tcp", port), 2 * deadline)
+        client = [*listen, target.address, "--ip_port", str(port + 1)]
         client += ["--timeout", f"{stage.patience:.0f}", "--unify_units", "--precision", "9"]
-        client += ["--verbose_more_stat"]
-        deadline = seconds + 2 * stage.patience
+        client += ["--verbose_more_stat", "--time"]
+        latency, bandwidth = [*client, str(latency_seconds)], [*client, str(seconds)]
+        stage.finish(idle_ping)
 
         if options.protocol == "tcp":
-            stage.run(source, "latency", [*client, "tcp_lat"], deadline)
-            bandwidth = [*client, "tcp_bw"]
+            stage.run(source, "latency", [*latency, "tcp_lat"], deadline)
+            watch_arrivals(stage, {target.name: [port + 1]}, seconds)
+            bandwidth += ["tcp_bw"]
         else:
-            stage.run(source, "latency", stage.probe(source, "waits", *client, "udp_lat"), deadline)
+            stage.run(
+                source, "latency", stage.probe(source, "waits", *latency, "udp_lat"), deadline
+            )
             size = min(DATAGRAM_BYTES, network.largest_datagram(stage))
             stage.facts["payload_bytes"] = size
-            bandwidth = [*client, "--msg_size", str(size), "udp_bw"]
+            bandwidth += ["--msg_size", str(size), "udp_bw"]
             if (cap := network.flood_cap_mbit(stage, size)) is not None:
                 stage.on_close(lambda: stage.mesh.rig.cap_uplink(source.host, None))
                 stage.mesh.rig.cap_uplink(source.host, cap)
+        stage.facts["bandwidth_seconds"] = seconds
         with stage.sampling(deadline):
             stage.run(source, "bandwidth", bandwidth, deadline)
 
     def parse(self, attempt: Attempt, options: QperfOptions) -> Reading:
         latency, bandwidth = command_of(attempt, "latency"), command_of(attempt, "bandwidth")
         pongs, stream = _figures(latency), _figures(bandwidth)
-        # qperf leaves out any figure that is zero.
-        received, rate = stream.get("recv_bytes"), stream.get("recv_bw", stream.get("bw"))
-        if not received or not rate:
-            raise TrialError(Status.STALLED, "qperf connected, and then nothing arrived")
+        received, mbit = _delivery(attempt, stream, _seconds(attempt, "bandwidth", options))
         reading = Reading(
-            metrics={"throughput": mbit_per_second(rate, 1)},
+            metrics={"throughput": mbit},
             flows=[Flow(attempt.trial.source, attempt.trial.target, int(received))],
             notes=flood_notes(attempt),
         )
         if offered := stream.get("send_bw"):
             reading.metrics["offered_rate"] = mbit_per_second(offered, 1)
-        _add_latency(reading, latency, pongs, options)
+        _add_latency(
+            reading, latency, pongs, options.protocol, _seconds(attempt, "latency", options)
+        )
         return reading
+
+
+def _seconds(attempt: Attempt, test: str, options: QperfOptions) -> int:
+    seconds = attempt.facts.get(f"{test}_seconds")
+    return seconds if isinstance(seconds, int) and seconds > 0 else math.ceil(options.duration)
+
+
+def _delivery(attempt: Attempt, figures: dict[str, float], seconds: int) -> tuple[float, float]:
+    """Bytes and Mbit/s. qperf leaves out any figure that is zero."""
+    received, rate = figures.get("recv_bytes", 0), figures.get("recv_bw", figures.get("bw", 0))
+    sent = figures.get("send_bytes", 0)
+    # The sender does not count the message that it was still writing.
+    if received > sent * (1 + MOST_DUPLICATES) + sent / (figures.get("send_msgs") or 1):
+        raise TrialError(Status.INVALID, "qperf received more than it sent: the path duplicates")
+    flowing = seconds - idle_seconds(attempt)
+    if flowing <= 0:
+        raise TrialError(Status.INVALID, "qperf's time was up within one round trip")
+    mbit, port = mbit_per_second(rate * seconds, flowing), attempt.facts.get("data_port")
+    if isinstance(port, int) and (timeline := read_arrivals(attempt, attempt.trial.target, port)):
+        received = timeline.points[-1][1]
+        mbit = timeline.rate(timeline.begin, min(timeline.end, timeline.begin + flowing))
+    if not received or not mbit:
+        raise TrialError(Status.STALLED, "qperf connected, and then nothing arrived")
+    return received, mbit
 
 
 def _figures(command: Command) -> dict[str, float]:
@@ -106,20 +147,26 @@ def _figures(command: Command) -> dict[str, float]:
 
 
 def _add_latency(
-    reading: Reading, command: Command, figures: dict[str, float], options: QperfOptions
+    reading: Reading, command: Command, figures: dict[str, float], protocol: str, seconds: int
 ) -> None:
-    metric, seconds = f"{options.protocol}_latency", math.ceil(options.duration)
-    if "latency" not in figures or figures.get("loc_recv_msgs", 0) < _FEWEST_EXCHANGES:
+    metric, exchanges = f"{protocol}_latency", figures.get("loc_recv_msgs", 0)
+    if "latency" not in figures or exchanges < _FEWEST_EXCHANGES:
         reading.unavailable[metric] = (
             f"qperf made fewer than {_FEWEST_EXCHANGES} exchanges before a loss or its time ran out"
         )
         return
-    stalled = _final_wait(command, seconds) if options.protocol == "udp" else 0.0
+    stalled = _final_wait(command, seconds) if protocol == "udp" else 0.0
     if stalled is None:
         reading.unavailable[metric] = "losses hid how much of its time qperf spent on exchanges"
         return
-    reading.metrics[metric] = figures["latency"] / 1e6 * (1 - stalled / seconds)
-    if stalled > _LOSS_SECONDS:
+    # qperf divides its time by the messages that either end received.
+    spent = figures["latency"] / 1e9 * (exchanges + figures.get("rem_recv_msgs", exchanges))
+    require_possible_time(command, "qperf", spent)
+    lost = stalled > _LOST_AFTER_EXCHANGES * spent / exchanges
+    # Without a loss, the time ran out in an exchange: on average, half-way.
+    round_trip = spent * (1 - stalled / seconds) / exchanges if lost else spent / (exchanges + 0.5)
+    reading.metrics[metric] = round_trip / 2 * 1e3
+    if lost and stalled > _LOSS_SECONDS:
         reading.notes.append(
             "qperf resends no lost datagram, so its UDP latency is that until the first loss."
         )

@@ -15,7 +15,7 @@ from meshbench.results.records import Attempt, Command
 from meshbench.results.trial import Status
 from meshbench.rigs.host import shell
 from meshbench.tools import OPENSSL, PYTHON, Tool
-from meshbench.workloads.base import TimedOptions, Workload
+from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.nginx import nginx_command
 from meshbench.workloads.support.output import (
     Amount,
@@ -27,6 +27,7 @@ from meshbench.workloads.support.output import (
     json_lines,
     last_json_line,
     mbit_per_second,
+    require_possible_time,
     require_success,
 )
 from meshbench.workloads.support.stage import Stage
@@ -52,7 +53,8 @@ truncate -s {_ENDLESS_BYTES} files/{_ENDLESS_BYTES}
 """
 
 
-class QuicOptions(TimedOptions):
+class QuicOptions(Options):
+    duration: Seconds = 1
     connections: Annotated[int, Field(ge=1, le=128)] = 1
 
 
@@ -139,6 +141,9 @@ class Quic(Workload[QuicOptions]):
         for command in commands_of(attempt, "short download"):
             if (found := _delays(command)) is None:
                 raise _no_answer(command)
+            require_possible_time(command, "the QUIC client", found[1] / 1e3)
+            if found[0] > found[1]:
+                raise TrialError(Status.INVALID, "the QUIC client timed data before its handshake")
             delays.append(found)
         download = command_of(attempt, "download")
         require_success(download, "the QUIC download")
@@ -148,14 +153,19 @@ class Quic(Workload[QuicOptions]):
         if not all(meter.bytes) or not meter.seconds:
             idle = f"{meter.bytes.count(0)} of {options.connections}"
             raise TrialError(Status.STALLED, f"nothing arrived on {idle} QUIC connections")
+        require_possible_time(download, "the QUIC download", meter.seconds)
+        # What started the clock had come before it.
+        timed = sum(meter.bytes) - (meter.timeline[0][1] if meter.timeline else 0)
+        if timed <= 0:
+            raise TrialError(Status.STALLED, "nothing arrived by QUIC after its first bytes")
         rates = [
             (now, mbit_per_second(size - size_before, now - before))
             for (before, size_before), (now, size) in pairwise(meter.timeline)
-            if now > before
+            if now > before and size >= size_before
         ]
         return Reading(
             metrics={
-                "throughput": mbit_per_second(sum(meter.bytes), meter.seconds),
+                "throughput": mbit_per_second(timed, meter.seconds),
                 "handshake": statistics.median(handshake for handshake, _ in delays),
                 "ttfb": statistics.median(first_byte for _, first_byte in delays),
             },

@@ -10,6 +10,7 @@ from meshbench.rigs.host import Job, wait_until
 from meshbench.tools import PING
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of, failure
+from meshbench.workloads.support.pings import clock_stepped, stepped_clock_error
 from meshbench.workloads.support.stage import Stage
 
 _BARE, _TUNNEL = "bare-link-ping", "tunnel-ping"
@@ -61,6 +62,8 @@ class Reboot(Workload[RebootOptions]):
         for ping in (bare, tunnel):
             if ping.ending == "exited":
                 raise failure(ping, "ping", f"exited {ping.exit_status} before its time")
+            if clock_stepped(ping, _answer_times(ping.stdout)):
+                raise stepped_clock_error(ping.host)
         silence = _longest_silence(_answer_times(bare.stdout))
         if silence is None:
             reason = f"{trial.source} did not see {trial.target} fall silent and return"

@@ -10,17 +10,20 @@ from meshbench.results.records import Attempt, Command
 from meshbench.results.trial import Status
 from meshbench.rigs.host import Job, wait_until
 from meshbench.tools import PYTHON, Tool
-from meshbench.workloads.base import TimedOptions, Workload
+from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.probes.video import PADDING_PACKETS
 from meshbench.workloads.support.network import largest_datagram
 from meshbench.workloads.support.output import (
     Amount,
     Count,
     Printed,
     Span,
+    bound,
     command_of,
     failure,
     json_lines,
     last_json_line,
+    longest_seconds,
     mbit_per_second,
     require_success,
 )
@@ -39,7 +42,8 @@ _RATE_TOLERANCE = 0.05
 _CONNECTED = "Connection Status changed"
 
 
-class RistOptions(TimedOptions):
+class RistOptions(Options):
+    duration: Seconds = 1
     rate: Annotated[float, Field(ge=0.5, le=100)] = 3.3  # Mbit/s
     payload: (
         Annotated[int, Field(ge=_TS_PACKET_BYTES, le=_USUAL_PAYLOAD_BYTES, multiple_of=188)]
@@ -157,7 +161,11 @@ class Rist(Workload[RistOptions]):
             },
             flows=[Flow(attempt.trial.source, attempt.trial.target, got.bytes)],
         )
-        _add_librists_view(reading, command_of(attempt, "receiver"))
+        receiver = command_of(attempt, "receiver")
+        _add_librists_view(reading, receiver)
+        bound(reading, "quality", 100, "librist")
+        bound(reading, "recovered_packets", got.packets + 2 * PADDING_PACKETS, "librist")
+        bound(reading, "rtt", longest_seconds(receiver) * 1e3, "librist")
         return reading
 
 

@@ -8,14 +8,14 @@ from pydantic import Field
 from meshbench.results.reading import Reading
 from meshbench.results.records import Attempt
 from meshbench.results.trial import Trial
-from meshbench.tools import IPERF3, PYTHON
+from meshbench.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, Options, Seconds, SegmentSize, Workload
-from meshbench.workloads.support import iperf3
+from meshbench.workloads.support import iperf3, tcp_flows
 from meshbench.workloads.support.stage import Stage
 
 
 class TcpOptions(Options):
-    duration: Seconds = 3
+    duration: Seconds = 2
     cc: CongestionControl = "cubic"
     direction: Literal["forward", "both"] = "forward"
     streams: Annotated[int, Field(ge=1, le=128)] = 1
@@ -30,27 +30,27 @@ class Tcp(Workload[TcpOptions]):
     name = "tcp"
     description = "TCP throughput on one link, with retransmits and windows"
     options = TcpOptions
-    toolsets = ((IPERF3, PYTHON),)
+    toolsets = ((IPERF3, PING, PYTHON),)
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30, "direction": "both"}}
     links = "each"
 
     def estimate(self, options: TcpOptions) -> float:
-        return math.ceil(options.duration) + 0.2
+        return math.ceil(options.duration) + 0.3
 
     def round_trips(self, options: TcpOptions) -> float:
-        return 7 + options.streams
+        return 8 + options.streams
 
     def handshakes(self, options: TcpOptions) -> int:
         return options.streams
 
     def run(self, stage: Stage, options: TcpOptions) -> None:
         links = options.links(stage.trial)
-        words = iperf3.tcp_words(options.cc, options.mss)
-        iperf3.run_flows(stage, links, options.duration, words, streams=options.streams)
+        words = tcp_flows.tcp_words(options.cc, options.mss)
+        tcp_flows.run_flows(stage, links, options.duration, words, streams=options.streams)
 
     def parse(self, attempt: Attempt, options: TcpOptions) -> Reading:
-        transfers = iperf3.read_tcp(attempt, options.links(attempt.trial), options.cc)
-        reading = iperf3.tcp_reading(transfers)
+        transfers = tcp_flows.read_tcp(attempt, options.links(attempt.trial), options.cc)
+        reading = tcp_flows.tcp_reading(attempt, transfers)
         if options.direction == "both":
             reading.metrics["throughput_forward"] = transfers[0].throughput
             reading.metrics["throughput_reverse"] = transfers[1].throughput

@@ -1,28 +1,33 @@
 """UDP one way, at a set rate or as a flood."""
 
 import math
+import time
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from meshbench.mesh.interfaces import read_interfaces
-from meshbench.results.reading import Reading, Series
+from meshbench.results.reading import Flow, Reading, Series, TrialError
 from meshbench.results.records import Attempt
+from meshbench.results.trial import Status
 from meshbench.rigs.host import Job
-from meshbench.tools import IPERF3, PYTHON
-from meshbench.workloads.base import TimedOptions, Workload
-from meshbench.workloads.support import iperf3
-from meshbench.workloads.support.network import flood_cap_mbit, largest_datagram
-from meshbench.workloads.support.output import flood_notes, mbit_per_second
+from meshbench.tools import IPERF3, IPTABLES, PYTHON
+from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.support import iperf3, network
+from meshbench.workloads.support.idle_path import idle_seconds
+from meshbench.workloads.support.output import bound, flood_notes, mbit_per_second
 from meshbench.workloads.support.stage import Stage
 
 # The same for every VPN, and small enough for IPv6 at MTU 1280.
 DATAGRAM_BYTES = 1200
 _SET_UP_SECONDS, _SET_UP_ROUND_TRIPS = 1.5, 10
 _SET_UP_BYTES = 10_000  # more than the talk before a test, less than any test's first second
+_FINE_INTERVAL_SECONDS, _FINE_UNTIL_SECONDS = 0.1, 10
+MOST_DUPLICATES = 0.01
 
 
-class UdpOptions(TimedOptions):
+class UdpOptions(Options):
+    duration: Seconds = 1
     rate: Annotated[float, Field(ge=0.1, le=100_000)] | Literal["flood"] = 50  # Mbit/s
 
 
@@ -30,7 +35,7 @@ class Udp(Workload[UdpOptions]):
     name = "udp"
     description = "UDP goodput, loss and jitter, at a set rate and as a flood"
     options = UdpOptions
-    toolsets = ((IPERF3, PYTHON),)
+    toolsets = ((IPERF3, IPTABLES, PYTHON),)
     cases = ({}, {"rate": "flood"})
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30}}
 
@@ -38,40 +43,81 @@ class Udp(Workload[UdpOptions]):
         return math.ceil(options.duration) + 0.3
 
     def run(self, stage: Stage, options: UdpOptions) -> None:
-        size = stage.facts["payload_bytes"] = min(DATAGRAM_BYTES, largest_datagram(stage))
-        mbit = flood_cap_mbit(stage, size) if options.rate == "flood" else options.rate
+        size = stage.facts["payload_bytes"] = min(DATAGRAM_BYTES, network.largest_datagram(stage))
+        mbit = network.flood_cap_mbit(stage, size) if options.rate == "flood" else options.rate
         unlimited = 0
         bitrate = unlimited if mbit is None else round(mbit * 1e6)
         argv = ["--udp", "--udp-counters-64bit", "--length", str(size), "--bitrate", str(bitrate)]
         link = (stage.source.name, stage.target.name)
-        flows = iperf3.Flows(stage, [link], options.duration)
+        interval = _FINE_INTERVAL_SECONDS if options.duration < _FINE_UNTIL_SECONDS else 1
+        flows = iperf3.Flows(stage, [link], options.duration, interval=interval)
+        network.count_datagrams(stage, flows.ports[link])
+        stage.facts["longest_rtt_ms"] = stage.rtt_seconds * 1e3
         sent_before = _sent_bytes(stage)
         with stage.sampling(options.duration):
             flows.start(argv)
             _stop_if_set_up_was_lost(stage, flows.clients[0], flows.ports[link], sent_before)
             flows.wait()
         flows.await_servers()
+        # iperf3 stops counting at the client's last word, which jitter lets overtake datagrams.
+        time.sleep(stage.rtt_seconds / 2)
+        network.read_datagram_count(stage)
 
     def parse(self, attempt: Attempt, options: UdpOptions) -> Reading:
         link = (attempt.trial.source, attempt.trial.target)
         transfer = iperf3.read_transfer(attempt, link, udp=True)
-        # iperf3's own loss counts gaps in the sequence, and so misses a link that dies half-way.
-        arrived = transfer.received_bytes / max(transfer.sent_bytes, transfer.received_bytes)
+        arrived = _arrived_bytes(attempt, transfer)
+        idle = idle_seconds(attempt)
+        # The curve is iperf3's, which misses what overflowed its own socket.
+        scale = arrived / transfer.received_bytes
+        series = [(second, mbit * scale) for second, mbit in transfer.series(idle)]
         reading = Reading(
             metrics={
-                "throughput": transfer.throughput,
+                "throughput": mbit_per_second(arrived, _flowing_seconds(attempt, transfer, idle)),
                 "offered_rate": mbit_per_second(transfer.sent_bytes, transfer.sent_seconds),
-                "loss": 100 * (1 - arrived),
+                "loss": 100 * (1 - arrived / transfer.sent_bytes),
             },
-            flows=[transfer.flow],
-            series=[Series("throughput", transfer.series)] if transfer.series else [],
+            flows=[Flow(*link, arrived)],
+            series=[Series("throughput", series)] if series else [],
             notes=transfer.notes + flood_notes(attempt),
         )
         if (jitter := transfer.document.end.sum_received.jitter_ms) is None:
             reading.unavailable["jitter"] = "iperf3 did not report it"
         else:
             reading.metrics["jitter"] = jitter
+        bound(reading, "jitter", transfer.received_seconds * 1e3, "iperf3")
         return reading
+
+
+def _arrived_bytes(attempt: Attempt, transfer: iperf3.Transfer) -> int:
+    """Not by iperf3's own loss, which counts gaps and so misses a link that dies half-way."""
+    sent, totals = transfer.document.end.sum_sent, transfer.document.end.sum_received
+    if not transfer.received_bytes or not transfer.sent_bytes:
+        raise iperf3.stalled(transfer.link)
+    size = max(1, transfer.sent_bytes // (sent.packets or transfer.sent_bytes))
+    counted = attempt.facts.get("arrived_bytes")
+    arrived = max(
+        transfer.received_bytes, counted // size * size if isinstance(counted, int) else 0
+    )
+    # No more can differ than the numbers that the receiver saw.
+    numbered = (totals.packets - totals.lost_packets) * size if totals.packets else math.inf
+    doubled = int(max(0, transfer.received_bytes - numbered, arrived - transfer.sent_bytes))
+    if doubled > size + MOST_DUPLICATES * transfer.sent_bytes or doubled >= arrived:
+        reason = f"at least {doubled // size:,} datagrams arrived twice, which hides any loss"
+        raise TrialError(Status.INVALID, f"{reason}: the path duplicates packets")
+    return arrived - doubled
+
+
+def _flowing_seconds(attempt: Attempt, transfer: iperf3.Transfer, idle: float) -> float:
+    """The sender's time, and that which a queue took to drain after it."""
+    longest = attempt.facts.get("longest_rtt_ms")
+    seconds = transfer.received_seconds - (longest / 1e3 if isinstance(longest, float) else idle)
+    # A lost word at the start or the end also keeps the receiver waiting, but with no data.
+    busy = [number for number, (_, size) in enumerate(transfer.intervals) if size]
+    inner = transfer.intervals[busy[0] : busy[-1]] if busy else []
+    if size := sum(size for _, size in inner[1:]):
+        seconds = min(seconds, transfer.received_bytes / size * (inner[-1][0] - inner[0][0]))
+    return max(transfer.sent_seconds, seconds)
 
 
 def _stop_if_set_up_was_lost(stage: Stage, client: Job, port: int, sent_before: int) -> None:

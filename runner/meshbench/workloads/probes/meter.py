@@ -38,7 +38,8 @@ def main() -> None:
         downloads.append(subprocess.Popen(sys.argv[4:], stdout=theirs))
         os.close(theirs)
 
-    sizes, timeline = [0] * copies, [(0.0, 0)]
+    sizes = [0] * copies
+    timeline: list[tuple[float, int]] = []
     give_up = time.monotonic() + patience
     started, elapsed = None, 0.0
     while elapsed < seconds and all(download.poll() is None for download in downloads):
@@ -50,7 +51,7 @@ def main() -> None:
         elif started is None and now > give_up:
             break
         elapsed = 0.0 if started is None else now - started
-        if elapsed >= len(timeline):
+        if started is not None and elapsed >= len(timeline):
             timeline.append((elapsed, sum(sizes)))
 
     ended = [download.returncode for download in downloads if download.poll() is not None]

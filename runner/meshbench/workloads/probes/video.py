@@ -17,7 +17,7 @@ from pathlib import Path
 # RIST notices a loss only between packets that arrived, so these go before and after the video.
 # They are MPEG-TS null packets, and are not counted.
 _PADDING = b"\x47\x1f\xff\x10" + b"meshbench".ljust(184, b"\xff")
-_PADDING_PACKETS, _PADDING_SECONDS = 20, 0.005
+PADDING_PACKETS, _PADDING_SECONDS = 20, 0.005
 
 
 def feed(port: int, file: str, payload: int, mbit: float, seconds: float) -> None:
@@ -29,7 +29,7 @@ def feed(port: int, file: str, payload: int, mbit: float, seconds: float) -> Non
     sender.connect(("127.0.0.1", port))
 
     def pad() -> None:
-        for _ in range(_PADDING_PACKETS):
+        for _ in range(PADDING_PACKETS):
             sender.send(_PADDING)
             time.sleep(_PADDING_SECONDS)
 

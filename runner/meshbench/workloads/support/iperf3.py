@@ -4,11 +4,11 @@ Never `--bidir`. Its streams are told apart by the order in which they connect, 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
-from meshbench.mesh.contact import End
-from meshbench.results.reading import Flow, Reading, Series, TrialError
+from meshbench.results.reading import TrialError
 from meshbench.results.records import Attempt, Command
 from meshbench.results.trial import Status, Trial
 from meshbench.rigs.host import Job, in_parallel
@@ -16,16 +16,17 @@ from meshbench.workloads.support.iperf3_document import Document, parse_document
 from meshbench.workloads.support.output import (
     command_of,
     commands_of,
-    mbit_per_second,
     require_in_time,
+    require_possible_time,
     require_success,
 )
 from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.timeline import Timeline
 
 Link = tuple[str, str]
 
 _CONNECT_MS = 10_000
-_SHORTEST_INTERVAL_SECONDS = 0.25
+_LEAST_SHARE_OF_TIME = 0.9
 _SERVER_GRACE_SECONDS = 1
 # Streams connect one after another, and a lost SYN costs a second.
 _STREAM_ROUND_TRIPS, _STREAM_SECONDS = 2, 0.3
@@ -42,15 +43,18 @@ class Transfer:
     sent_seconds: float
     received_bytes: int
     received_seconds: float
-    series: list[tuple[float, float]]
+    intervals: list[tuple[float, int]]  # the receiver's: when each ended, and its bytes
 
     @property
-    def throughput(self) -> float:
-        return mbit_per_second(self.received_bytes, self.received_seconds)
+    def port(self) -> int | None:
+        return next((each.remote_port for each in self.document.start.connected), None)
 
-    @property
-    def flow(self) -> Flow:
-        return Flow(*self.link, self.received_bytes)
+    def series(self, idle: float) -> list[tuple[float, float]]:
+        """By the receiver's count, whose clock started `idle` seconds before the data."""
+        totals = accumulate(size for _, size in self.intervals)
+        points = [(end, total) for (end, _), total in zip(self.intervals, totals, strict=True)]
+        timeline = Timeline([(idle, 0), *(point for point in points if point[0] > idle)])
+        return timeline.series(idle, timeline.end) if timeline.is_sound else []
 
     @property
     def notes(self) -> list[str]:
@@ -61,10 +65,16 @@ class Flows:
     """The servers are listening once this exists."""
 
     def __init__(
-        self, stage: Stage, links: Sequence[Link], duration: float, streams: int = 1
+        self,
+        stage: Stage,
+        links: Sequence[Link],
+        duration: float,
+        streams: int = 1,
+        interval: float = 1,
     ) -> None:
         self._stage = stage
         self._links = links
+        self._interval = interval
         self._seconds = math.ceil(duration)  # iperf3 takes whole seconds
         per_stream = _STREAM_ROUND_TRIPS * stage.rtt_seconds + _STREAM_SECONDS
         self.longest = self._seconds + (streams - 1) * per_stream
@@ -93,7 +103,7 @@ class Flows:
 
     def _serve(self, link: Link) -> Job:
         target, port = self._stage.mesh.ends[link[1]], self.ports[link]
-        argv = ["iperf3", "--server", "--one-off", "--json"]
+        argv = ["iperf3", "--server", "--one-off", "--json", "--interval", f"{self._interval:g}"]
         argv += ["--bind", target.address, "--port", str(port)]
         role = _role("server", link, self._stage.trial)
         return self._stage.serve(target, role, argv, ("tcp", port), self.longest)
@@ -110,100 +120,36 @@ def _ports(stage: Stage, links: Sequence[Link]) -> dict[Link, int]:
     return ports
 
 
-def tcp_words(algorithm: str, mss: int | str = "path") -> list[str]:
-    return ["--congestion", algorithm, *(["--set-mss", str(mss)] if mss != "path" else [])]
-
-
-def run_flows(
-    stage: Stage,
-    links: Sequence[Link],
-    duration: float,
-    options: Sequence[str],
-    *,
-    streams: int = 1,
-    sampled: End | None = None,
-) -> None:
-    flows = Flows(stage, links, duration, streams)
-    with stage.sampling(flows.longest, sampled):
-        flows.start(options)
-        flows.wait()
-    flows.await_servers()
-
-
 def read_transfer(attempt: Attempt, link: Link, *, udp: bool = False) -> Transfer:
     client = command_of(attempt, _role("client", link, attempt.trial))
     servers = commands_of(attempt, _role("server", link, attempt.trial))
-    series = _receivers_series(servers[-1]) if servers else []
+    intervals = _receivers_intervals(servers[-1]) if servers else []
     if client.ending == "deadline" and not udp:
-        _rule_out_collapse(link, series)
+        _rule_out_collapse(link, intervals)
     document = _finished_document(client, udp)
     sent, received = document.end.sum_sent, document.end.sum_received
     if sent.bytes is None or received.bytes is None or not sent.seconds:
         reason = f"iperf3 on {client.host} gave no totals; UDP needs version 3.11 or later"
         raise TrialError(Status.FAILED, reason)
-    if not received.bytes or not received.seconds:
-        reason = f"{link[0]} connected to {link[1]}, and then nothing arrived there"
-        raise TrialError(Status.STALLED, reason)
+    if not received.seconds:
+        raise stalled(link)
+    require_possible_time(client, "iperf3", max(sent.seconds, received.seconds))
+    if sent.seconds < _LEAST_SHARE_OF_TIME * (asked := document.start.test_start.duration):
+        reason = f"iperf3 on {client.host} sent for {sent.seconds:.2f} s and not {asked:g}"
+        raise TrialError(Status.INVALID, reason)
     return Transfer(
-        link, document, sent.bytes, sent.seconds, received.bytes, received.seconds, series
+        link, document, sent.bytes, sent.seconds, received.bytes, received.seconds, intervals
     )
 
 
-def read_tcp(attempt: Attempt, links: Sequence[Link], algorithm: str) -> list[Transfer]:
-    """All flows or none: a sum with one missing would pass for a slow network."""
-    transfers, errors = [], []
-    for link in links:
-        try:
-            transfers.append(_with_algorithm(read_transfer(attempt, link), algorithm))
-        except TrialError as error:
-            errors.append(error)
-    if errors and len(links) > 1:
-        worst = max(errors, key=lambda error: error.outcome.status.spoils_run)
-        reason = f"{len(errors)} of {len(links)} flows did not run: {worst.outcome.reason}"
-        raise TrialError(worst.outcome.status, reason)
-    if errors:
-        raise errors[0]
-    return transfers
+def stalled(link: Link) -> TrialError:
+    reason = f"{link[0]} connected to {link[1]}, and then nothing arrived there"
+    return TrialError(Status.STALLED, reason)
 
 
-def tcp_reading(transfers: Sequence[Transfer]) -> Reading:
-    labelled = len(transfers) > 1
-    reading = Reading(
-        metrics={"throughput": sum(each.throughput for each in transfers)},
-        flows=[each.flow for each in transfers],
-        series=[
-            Series("throughput", each.series, ">".join(each.link) if labelled else "")
-            for each in transfers
-            if each.series
-        ],
-        notes=sorted({note for each in transfers for note in each.notes}),
-    )
-    documents = [each.document for each in transfers]
-    senders = [sender for each in documents for sender in each.senders]
-    details: dict[str, tuple[list[int | None], Callable[[list[int]], int], float]] = {
-        "retransmits": ([each.end.sum_sent.retransmits for each in documents], sum, 1.0),
-        "mss": ([each.start.mss for each in documents], min, 1.0),
-        "max_cwnd": ([each.max_snd_cwnd or None for each in senders], max, 1 / 1024),
-        "max_send_window": ([each.max_snd_wnd or None for each in senders], max, 1 / 1024),
-        "rtt_min": ([each.min_rtt or None for each in senders], min, 1e-3),
-    }
-    for metric, (values, combine, scale) in details.items():
-        known = [value for value in values if value is not None]
-        if len(known) == len(values):
-            reading.metrics[metric] = combine(known) * scale
-        else:
-            reading.unavailable[metric] = "iperf3 did not report it"
-    segments = sum(each.sent_bytes / mss for each in transfers if (mss := each.document.start.mss))
-    if segments and {"retransmits", "mss"} <= reading.metrics.keys():
-        reading.metrics["retransmit_rate"] = 100 * reading.metrics["retransmits"] / segments
-    else:
-        reading.unavailable["retransmit_rate"] = "iperf3 did not report what it takes"
-    return reading
-
-
-def _rule_out_collapse(link: Link, received: list[tuple[float, float]]) -> None:
+def _rule_out_collapse(link: Link, received: list[tuple[float, int]]) -> None:
     """A client that cannot end may be hung. If its server was counting zeros, the path is dead."""
-    last_arrival = max((time for time, rate in received if rate), default=0.0)
+    last_arrival = max((time for time, size in received if size), default=0.0)
     if received and (silence := received[-1][0] - last_arrival) >= _COLLAPSE_SECONDS:
         raise TrialError(
             Status.STALLED,
@@ -236,24 +182,12 @@ def _finished_document(client: Command, udp: bool) -> Document:
     return document
 
 
-def _with_algorithm(transfer: Transfer, algorithm: str) -> Transfer:
-    used = transfer.document.end.sender_tcp_congestion
-    if used not in (None, algorithm):
-        raise TrialError(Status.INVALID, f"{transfer.link[0]} used {used} and not {algorithm}")
-    return transfer
-
-
-def _receivers_series(server: Command) -> list[tuple[float, float]]:
+def _receivers_intervals(server: Command) -> list[tuple[float, int]]:
     try:
         sums = [interval.sum for interval in parse_document(server).intervals]
     except TrialError:
         return []  # the client has the receiver's totals; only the curve is lost
-    return [
-        (each.end, each.bits_per_second / 1e6)
-        for each in sums
-        if each.end is not None and each.bits_per_second is not None
-        if (each.seconds or 0) >= _SHORTEST_INTERVAL_SECONDS
-    ]
+    return [(each.end, each.bytes) for each in sums if each.end and each.bytes is not None]
 
 
 def _role(side: str, link: Link, trial: Trial) -> str:

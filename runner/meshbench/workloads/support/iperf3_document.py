@@ -20,13 +20,14 @@ class Sum(Printed):
     bits_per_second: Amount | None = None
     retransmits: Count | None = None
     jitter_ms: Amount | None = None
+    packets: Count | None = None  # at the receiver, the highest number seen
+    lost_packets: int = 0
 
 
 class Sender(Printed):
     sender: bool = True  # false for the reverse stream of --bidir
     max_snd_cwnd: Count | None = None
     max_snd_wnd: Count | None = None
-    min_rtt: Count | None = None  # microseconds
 
 
 class Stream(Printed):
@@ -37,8 +38,19 @@ class Interval(Printed):
     sum: Sum = Sum()
 
 
+class Connection(Printed):
+    remote_port: Count | None = None
+
+
+class Settings(Printed):
+    blksize: Count = 0
+    num_streams: Count = 1
+    duration: Amount = 0
+
+
 class Start(Printed):
-    connected: list[object] = []
+    connected: list[Connection] = []
+    test_start: Settings = Settings()
     tcp_mss_default: Count | None = None
     tcp_mss: Count | None = None  # in its place, if one was asked for
 

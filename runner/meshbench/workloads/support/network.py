@@ -1,6 +1,7 @@
 """What a workload asks of the hosts' network stacks, for the length of one trial."""
 
 import json
+import re
 from typing import Any
 
 from meshbench.mesh.contact import End
@@ -34,11 +35,20 @@ COMMIT
 END
 done
 """
-_UNFENCE = """
-for tables in iptables ip6tables; do
+_REMOVE_CHAIN = """
+for tables; do
   printf '*filter\\n-D INPUT -j meshbench\\n-F meshbench\\n-X meshbench\\nCOMMIT\\n' |
     $tables-restore --noflush
 done
+"""
+_COUNT = """
+$1-restore --wait --noflush <<END
+*filter
+:meshbench - [0:0]
+-A meshbench -s $2 -p udp --dport $3
+-I INPUT -j meshbench
+COMMIT
+END
 """
 
 
@@ -61,8 +71,23 @@ def set_congestion_control(stage: Stage, algorithm: str) -> None:
 
 def fence_ports(stage: Stage) -> None:
     """For a server that cannot be told where to listen."""
-    stage.afterwards(stage.target, shell(_UNFENCE))
+    stage.afterwards(stage.target, shell(_REMOVE_CHAIN, "iptables", "ip6tables"))
     stage.target.host.succeed(shell(_FENCE, stage.source.address, f"{PORTS[0]}:{PORTS[-1]}"))
+
+
+def count_datagrams(stage: Stage, port: int) -> None:
+    """By a rule on the target that decides nothing. It outlasts the tool's own count."""
+    tables = _tables(stage)
+    stage.afterwards(stage.target, shell(_REMOVE_CHAIN, tables))
+    stage.target.host.succeed(shell(_COUNT, tables, stage.source.address, str(port)))
+
+
+def read_datagram_count(stage: Stage) -> None:
+    listing = stage.target.host.succeed([_tables(stage), "-w", "-nvxL", "meshbench"])
+    if counted := re.search(r"^ *(\d+) +(\d+) ", listing, re.MULTILINE):
+        # In bytes, since a batch of datagrams counts as one packet, with one header.
+        headers = int(counted[1]) * _UDP_HEADERS[stage.target.family]
+        stage.facts["arrived_bytes"] = int(counted[2]) - headers
 
 
 def largest_datagram(stage: Stage) -> int:
@@ -84,6 +109,10 @@ def flood_cap_mbit(stage: Stage, datagram_bytes: int) -> float | None:
         return None
     stage.facts["flood_cap_mbit"] = mbit = packets * datagram_bytes * 8 / 1e6
     return mbit
+
+
+def _tables(stage: Stage) -> str:
+    return "ip6tables" if stage.target.family == 6 else "iptables"
 
 
 def _route(near: End, far: End) -> dict[str, Any]:

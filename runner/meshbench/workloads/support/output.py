@@ -1,14 +1,17 @@
 """What every parser needs: its command, proof that it ended well, and typed JSON."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from meshbench.results.reading import TrialError
+from meshbench.results.reading import Reading, TrialError
 from meshbench.results.records import Attempt, Command
 from meshbench.results.trial import Status
 from meshbench.rigs.host import last_lines
+
+_CLOCK_DRIFT = 0.001  # between the runner and a host
 
 # Bounded, so that no sum or product of them overflows.
 Amount = Annotated[float, Field(ge=0, le=1e20)]
@@ -76,6 +79,24 @@ def last_json_line(command: Command, tool: str, kind: type[PrintedT]) -> Printed
     if found := list(json_lines(command.stdout, kind)):
         return found[-1]
     raise failure(command, tool, "printed no result")
+
+
+def bound(reading: Reading, metric: str, most: float, tool: str) -> None:
+    """A side value that cannot be true is withdrawn, and the others stand."""
+    if (value := reading.metrics.get(metric, 0)) > most:
+        del reading.metrics[metric]
+        reading.unavailable[metric] = f"{tool} gave {value:,.0f}, and it cannot exceed {most:,.0f}"
+
+
+def longest_seconds(command: Command) -> float:
+    """No time that a command prints can exceed its life, which a steady clock measured."""
+    return command.elapsed * (1 + _CLOCK_DRIFT) or math.inf
+
+
+def require_possible_time(command: Command, tool: str, seconds: float) -> None:
+    if seconds > longest_seconds(command):
+        reason = f"{tool} on {command.host} timed {seconds:g} s in a life of {command.elapsed:g} s"
+        raise TrialError(Status.INVALID, reason, retry=True)
 
 
 def mbit_per_second(size_bytes: float, seconds: float) -> float:

@@ -3,12 +3,14 @@
 import math
 import re
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from meshbench.results.reading import Flow, Reading, Series, TrialError
 from meshbench.results.records import Command
 from meshbench.results.trial import Status
-from meshbench.workloads.support.output import failure, require_in_time
+from meshbench.workloads.support.output import failure, longest_seconds, require_in_time
 
 _DECIMAL = r"\d{1,12}(?:[.,]\d{1,12})?"
 _REPLY = re.compile(
@@ -17,6 +19,7 @@ _REPLY = re.compile(
     re.MULTILINE,
 )
 _SENT = re.compile(r"^(\d{1,12}) packets transmitted", re.MULTILINE)
+_ALTERED = re.compile(r"^wrong data byte|\(truncated\)", re.MULTILINE)
 _SEQUENCE_SPACE = 2**16
 # A percentile is given only if a sample could lie beyond it.
 _PERCENTILES = {"rtt_p50": 0.5, "rtt_p90": 0.9, "rtt_p99": 0.99, "rtt_p999": 0.999}
@@ -35,6 +38,8 @@ class Pings:
     sent: int
     replies: list[Reply]  # the first for each request
     duplicates: int
+    clock_stepped: bool = False
+    altered: bool = False
 
     @property
     def rtts(self) -> list[float]:
@@ -72,15 +77,38 @@ def parse_pings(command: Command) -> Pings:
         elif "BAD CHECKSUM" not in line["marks"]:
             clock = _number(line["clock"]) if line["clock"] else None
             replies[latest] = Reply(latest, _number(line["rtt"]), int(line["bytes"]), clock)
-    if len(replies) > int(summary[1]):
-        raise failure(command, "ping", "printed more replies than it sent requests")
-    return Pings(int(summary[1]), list(replies.values()), duplicates)
+    if max([len(replies), *replies]) > int(summary[1]):
+        raise failure(command, "ping", "printed replies to more requests than it sent")
+    answers = list(replies.values())
+    stamps = [reply.clock for reply in answers if reply.clock is not None]
+    # ping times by the time of day, and prints a negative time as 0.
+    possible = all(0 < reply.rtt_ms <= longest_seconds(command) * 1e3 for reply in answers)
+    stepped = not possible or clock_stepped(command, stamps)
+    return Pings(int(summary[1]), answers, duplicates, stepped, bool(_ALTERED.search(text)))
+
+
+def clock_stepped(ping: Command, stamps: Sequence[float]) -> bool:
+    """By ping's warning, or by stamps that run backwards or span more than its life."""
+    if "time of day goes back" in ping.stderr or any(b < a for a, b in pairwise(stamps)):
+        return True
+    return bool(stamps) and stamps[-1] - stamps[0] > longest_seconds(ping)
+
+
+def stepped_clock_error(host: str) -> TrialError:
+    reason = f"the clock of {host} stepped while ping timed by it; let its time service settle"
+    return TrialError(Status.INVALID, reason, retry=True)
 
 
 def latency_reading(pings: Pings, source: str, target: str, interval: float) -> Reading:
     rtts = sorted(pings.rtts)
     if not rtts:
         raise TrialError(Status.FAILED, f"none of {pings.sent} pings from {source} was answered")
+    if pings.clock_stepped:
+        raise stepped_clock_error(source)
+    if pings.altered:
+        raise TrialError(
+            Status.INVALID, "replies differed from their requests: the path alters them"
+        )
     size = sum(reply.bytes for reply in pings.replies)
     reading = Reading(
         metrics={

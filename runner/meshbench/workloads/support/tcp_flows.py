@@ -1,0 +1,178 @@
+"""iperf3's TCP flows, and their rates over the time in which all of them ran."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from meshbench.mesh.contact import End
+from meshbench.results.reading import Flow, Reading, Series, TrialError
+from meshbench.results.records import Attempt
+from meshbench.results.trial import Status
+from meshbench.workloads.support.arrivals import read_arrivals, watch_arrivals
+from meshbench.workloads.support.idle_path import idle_rtts_ms, idle_seconds, start_idle_ping
+from meshbench.workloads.support.iperf3 import Flows, Link, Transfer, read_transfer, stalled
+from meshbench.workloads.support.output import bound, mbit_per_second
+from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.timeline import Timeline
+
+_LEAST_OVERLAP = 0.25
+RETRY_MARGIN_SECONDS = 2
+_FEW_BLOCKS = 100
+# TCP's own limits. A kernel counter that wrapped shows as 2^31 or more.
+_BOUNDS = {"mss": 2**16, "max_cwnd": 2**21, "max_send_window": 2**20, "retransmits": 2**31 - 1}
+
+
+@dataclass(frozen=True)
+class TcpFlow:
+    transfer: Transfer
+    received_bytes: int
+    throughput: float
+    series: list[tuple[float, float]]
+    note: str = ""
+
+
+def tcp_words(algorithm: str, mss: int | str = "path") -> list[str]:
+    return ["--congestion", algorithm, *(["--set-mss", str(mss)] if mss != "path" else [])]
+
+
+def watched_flows(stage: Stage, links: Sequence[Link], duration: float, streams: int = 1) -> Flows:
+    flows, ports = Flows(stage, links, duration, streams), defaultdict(list)
+    for (_, target), port in flows.ports.items():
+        ports[target].append(port)
+    watch_arrivals(stage, ports, flows.longest)
+    return flows
+
+
+def run_flows(
+    stage: Stage,
+    links: Sequence[Link],
+    duration: float,
+    options: Sequence[str],
+    *,
+    streams: int = 1,
+    sampled: End | None = None,
+) -> None:
+    if len(links) > 1:
+        duration += RETRY_MARGIN_SECONDS * (stage.attempt - 1)
+    idle_ping = start_idle_ping(stage, *(stage.mesh.ends[name] for name in links[0]))
+    flows = watched_flows(stage, links, duration, streams)
+    stage.finish(idle_ping)
+    with stage.sampling(flows.longest, sampled):
+        flows.start(options)
+        flows.wait()
+    flows.await_servers()
+
+
+def read_tcp(attempt: Attempt, links: Sequence[Link], algorithm: str) -> list[TcpFlow]:
+    """All flows or none: a sum with one missing would pass for a slow network."""
+    transfers, timelines, errors = [], [], []
+    for link in links:
+        try:
+            transfer = _sound(read_transfer(attempt, link), algorithm)
+            if timeline := read_arrivals(attempt, link[1], transfer.port):
+                timelines.append(timeline)
+            elif not transfer.received_bytes:
+                raise stalled(link)
+            transfers.append(transfer)
+        except TrialError as error:
+            errors.append(error)
+    if errors and len(links) > 1:
+        worst = max(errors, key=lambda error: error.outcome.status.spoils_run)
+        reason = f"{len(errors)} of {len(links)} flows did not run: {worst.outcome.reason}"
+        raise TrialError(worst.outcome.status, reason)
+    if errors:
+        raise errors[0]
+    if transfers and len(timelines) == len(transfers):
+        return _by_kernel(transfers, timelines)
+    return [_by_iperf3(each, idle_seconds(attempt)) for each in transfers]
+
+
+def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
+    labelled = len(flows) > 1
+    reading = Reading(
+        metrics={"throughput": sum(each.throughput for each in flows)},
+        flows=[Flow(*each.transfer.link, each.received_bytes) for each in flows],
+        series=[
+            Series("throughput", each.series, ">".join(each.transfer.link) if labelled else "")
+            for each in flows
+            if each.series
+        ],
+        notes=sorted(
+            {note for each in flows for note in (*each.transfer.notes, each.note) if note}
+        ),
+    )
+    if rtts := idle_rtts_ms(attempt):
+        reading.metrics["rtt_min"] = min(rtts)
+    else:
+        reading.unavailable["rtt_min"] = (
+            "no ping timed the idle path, and iperf3 samples the RTT only under load"
+        )
+    documents = [each.transfer.document for each in flows]
+    senders = [sender for each in documents for sender in each.senders]
+    details: dict[str, tuple[list[int | None], Callable[[list[int]], int], float]] = {
+        "retransmits": ([each.end.sum_sent.retransmits for each in documents], sum, 1.0),
+        "mss": ([each.start.mss for each in documents], min, 1.0),
+        "max_cwnd": ([each.max_snd_cwnd or None for each in senders], max, 1 / 1024),
+        "max_send_window": ([each.max_snd_wnd or None for each in senders], max, 1 / 1024),
+    }
+    for metric, (values, combine, scale) in details.items():
+        known = [value for value in values if value is not None]
+        if len(known) == len(values):
+            reading.metrics[metric] = combine(known) * scale
+        else:
+            reading.unavailable[metric] = "iperf3 did not report it"
+    for metric, most in _BOUNDS.items():
+        bound(reading, metric, most, "iperf3")
+    # Not the sender's bytes, which include all that never left its socket.
+    segments = sum(f.received_bytes / mss for f in flows if (mss := f.transfer.document.start.mss))
+    if segments and {"retransmits", "mss"} <= reading.metrics.keys():
+        reading.metrics["retransmit_rate"] = 100 * reading.metrics["retransmits"] / segments
+    else:
+        reading.unavailable["retransmit_rate"] = "iperf3 did not report what it takes"
+    return reading
+
+
+def _by_kernel(transfers: Sequence[Transfer], timelines: Sequence[Timeline]) -> list[TcpFlow]:
+    """A flow that starts early or ends late has a shared link to itself, which would add up."""
+    pairs = list(zip(transfers, timelines, strict=True))
+    begin = max(timeline.begin for timeline in timelines)
+    end = min(min(line.end, line.begin + each.sent_seconds) for each, line in pairs)
+    if end - begin < _LEAST_OVERLAP * min(each.sent_seconds for each in transfers):
+        reason = f"the flows ran together for only {max(0, end - begin):.1f} s"
+        raise TrialError(Status.INVALID, f"{reason}; use a longer --duration", retry=True)
+    if not any(timeline.rate(begin, end) for timeline in timelines):
+        raise stalled(transfers[0].link)
+    return [
+        TcpFlow(
+            transfer,
+            max(transfer.received_bytes, int(timeline.points[-1][1])),
+            timeline.rate(begin, end),
+            timeline.series(begin, end),
+        )
+        for transfer, timeline in pairs
+    ]
+
+
+def _by_iperf3(transfer: Transfer, idle: float) -> TcpFlow:
+    """Where the kernel was not asked, or could not say."""
+    size, test = transfer.received_bytes, transfer.document.start.test_start
+    if not size:
+        raise stalled(transfer.link)
+    seconds = max(transfer.sent_seconds, transfer.received_seconds - idle)
+    flow = TcpFlow(transfer, size, mbit_per_second(size, seconds), transfer.series(idle))
+    unread = test.blksize * test.num_streams
+    if not unread or size % test.blksize or size >= _FEW_BLOCKS * unread:
+        return flow
+    note = "This iperf3 counted few, whole blocks, so half a block is added for each stream."
+    return replace(flow, throughput=mbit_per_second(size + unread / 2, seconds), note=note)
+
+
+def _sound(transfer: Transfer, algorithm: str) -> Transfer:
+    used, test = transfer.document.end.sender_tcp_congestion, transfer.document.start.test_start
+    if used not in (None, algorithm):
+        raise TrialError(Status.INVALID, f"{transfer.link[0]} used {used} and not {algorithm}")
+    # The sender does not count a block that it was still writing.
+    if transfer.received_bytes > transfer.sent_bytes + test.blksize * test.num_streams:
+        reason = f"{transfer.link[1]} counted more bytes than {transfer.link[0]} sent"
+        raise TrialError(Status.INVALID, reason)
+    return transfer
