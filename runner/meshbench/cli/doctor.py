@@ -17,6 +17,17 @@ def doctor(
             help="Put this VPN's module through the conformance check, in the lab.",
         ),
     ] = None,
+    calibrate: Annotated[
+        bool,
+        typer.Option(
+            "--calibrate",
+            help="Hold each workload to links whose answer is known, in the lab. Takes minutes.",
+        ),
+    ] = False,
+    workloads: Annotated[
+        list[str] | None,
+        typer.Option("--workload", metavar="NAME", help="Calibrate only this workload."),
+    ] = None,
     hosts: Hosts = None,
     modules: Modules = None,
 ) -> None:
@@ -25,6 +36,17 @@ def doctor(
     from meshbench.diagnosis import diagnose
     from meshbench.rigs.ssh import parse_hosts
 
+    if workloads and not calibrate:
+        raise BadInputError("--workload narrows the calibration. Add --calibrate.")
+    if calibrate:
+        from meshbench.calibration.command import run_calibration
+
+        if vpns or hosts or modules:
+            raise BadInputError(
+                "Calibration uses the lab's bare link. Leave out --vpn, --host and --modules."
+            )
+        run_calibration(workloads or ())
+        return
     catalog = load_catalog(modules or ())
     if vpns:
         from meshbench.conformance.command import check_vpns

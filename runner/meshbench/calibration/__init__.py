@@ -1,0 +1,1 @@
+"""Holds each workload to links whose answer is known."""

@@ -1,0 +1,66 @@
+"""Measures a grid through an ordinary run, and sets each value beside its truth."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from meshbench.calibration.truth import KnownLink, Truth
+from meshbench.campaign.launch import launch
+from meshbench.impairment.netem import parse_netem
+from meshbench.planning.cases import choose_cases
+from meshbench.planning.request import RunOptions, resolve
+from meshbench.results.run import Run
+from meshbench.results.trial import BARE_LINK, spell_settings
+
+Grid = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Point:
+    profile: str
+    spec: str  # as after --workload
+    metric: str
+    truth: Truth
+    measured: float | None
+    reason: str = ""  # why nothing was measured
+    repeated: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return self.measured is not None and self.truth.admits(self.measured)
+
+
+class _Unwatched:
+    def _ignore(self, *_: object, **__: object) -> None:
+        pass
+
+    doing = checked = warn = finished = dropped = _ignore
+
+
+def calibrate(grid: Grid) -> Iterator[Point]:
+    """A miss is measured once more: a pause of the machine passes, and a fault comes back."""
+    for profile, specs in grid.items():
+        points = list(_measure(profile, specs))
+        missed = list(dict.fromkeys(each.spec for each in points if not each.holds))
+        yield from (each for each in points if each.spec not in missed)
+        if missed:
+            yield from (replace(each, repeated=True) for each in _measure(profile, missed))
+
+
+def _measure(profile: str, specs: Sequence[str]) -> Iterator[Point]:
+    asked = RunOptions(vpns=[BARE_LINK], profiles=[profile], workloads=specs, links=1, repeats=1)
+    with tempfile.TemporaryDirectory(prefix="meshbench-calibration-") as folder:
+        launch(resolve(asked), Path(folder), lambda manifest: _Unwatched())
+        results = {(r.trial.workload, r.trial.variant): r for r in Run(Path(folder)).results()}
+    link = KnownLink(parse_netem(profile))
+    for spec in specs:
+        case = choose_cases(spec, "quick", None)[0]
+        result = results[case.workload.name, spell_settings(case.variant)]
+        truths = getattr(link, case.workload.name.replace("-", "_"))(case.options)
+        for metric, truth in truths.items():
+            if reading := result.reading:
+                found = reading.metrics.get(metric), reading.unavailable.get(metric, "")
+            else:
+                found = None, f"{result.outcome.status}: {result.outcome.reason}"
+            yield Point(profile, spec, metric, truth, *found)
