@@ -7,13 +7,14 @@ import subprocess
 import pytest
 
 from meshbench.workloads.probes.closure import write_closure
-from running import measure, metrics, require
+from running import measure, metrics, require, stand_in
 
 pytestmark = pytest.mark.alone
 
 
 def bare(folder, profiles, workloads, **options):
-    return measure(folder, vpns=["internal"], profiles=profiles, workloads=workloads, **options)
+    options |= {"profiles": profiles, "workloads": workloads, "repeats": 1}
+    return measure(folder, vpns=["internal"], **options)
 
 
 def test_a_deep_queue_raises_loaded_latency(tmp_path):
@@ -62,16 +63,22 @@ def test_delay_lengthens_every_exchange(tmp_path):
     assert slow - near == pytest.approx(100, abs=3)
 
 
-def test_udp_sees_the_profiles_loss_and_qperf_is_not_fooled_by_it(tmp_path):
-    workloads = ["udp:rate=10", "qperf:protocol=udp,duration=2"]
-    results = bare(tmp_path, ["delay 2ms loss 1%"], workloads, duration=2)
-
-    udp = metrics(results, workload="udp")
+def test_udp_sees_the_profiles_loss(tmp_path):
+    udp = metrics(bare(tmp_path, ["delay 2ms loss 1%"], ["udp:rate=10"], duration=2))
     assert 0.2 < udp["loss"] < 5
     assert udp["throughput"] < udp["offered_rate"] == pytest.approx(10, rel=0.05)
-    # Left to itself, qperf would spread its wait for the first lost datagram over some 50 others.
-    (qperf,) = [each.reading for each in results if each.trial.workload == "qperf"]
-    assert "udp_latency" in qperf.unavailable or qperf.metrics["udp_latency"] < 5
+
+
+def test_qperf_is_not_fooled_by_a_lost_datagram(tmp_path, monkeypatch):
+    # The 21st of the latency test's one-byte datagrams, and no other, is dropped.
+    rule = "INPUT -p udp -m length --length 29 -m statistic --mode nth --every 999999 --packet 20"
+    lose = f'[ "$#" != 2 ] || iptables -A {rule} -j DROP'
+    stand_in(tmp_path, monkeypatch, "qperf", f'{lose}\nexec "$real" "$@"')
+    (result,) = bare(tmp_path / "run", ["delay 10ms"], ["qperf:protocol=udp,duration=2"])
+
+    # Left to itself, qperf would spread its wait over the 20 exchanges, and say 50 ms.
+    assert 9 < metrics([result])["udp_latency"] < 20
+    assert any("until the first loss" in note for note in result.reading.notes)
 
 
 def test_impairing_whole_batches_flatters_the_bare_link(tmp_path):

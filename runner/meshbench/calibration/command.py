@@ -55,12 +55,15 @@ def _name(spec: str) -> str:
     return spec.partition(":")[0]
 
 
+def _measured(point: Point) -> str:
+    return "none" if point.measured is None else f"{point.measured:.3f}"
+
+
 def _row(point: Point) -> str:
     verdict = "ok" if point.holds else f"MISS {point.reason}".strip()
-    if point.repeated and point.holds:
-        verdict += ", at the second try"
-    measured = "none" if point.measured is None else f"{point.measured:.3f}"
+    if first := point.first_try:
+        verdict += f" (first try: {first.reason or _measured(first)})"
     truth = f"{point.truth.value:.3f}", f"{point.truth.tolerance:.3f}"
     return _ROW.format(
-        point.spec, point.metric, *truth, measured, METRICS[point.metric].unit, verdict
+        point.spec, point.metric, *truth, _measured(point), METRICS[point.metric].unit, verdict
     )

@@ -24,7 +24,7 @@ class Point:
     truth: Truth
     measured: float | None
     reason: str = ""  # why nothing was measured
-    repeated: bool = False
+    first_try: "Point | None" = None  # if that missed
 
     @property
     def holds(self) -> bool:
@@ -41,11 +41,13 @@ class _Unwatched:
 def calibrate(grid: Grid) -> Iterator[Point]:
     """A miss is measured once more: a pause of the machine passes, and a fault comes back."""
     for profile, specs in grid.items():
-        points = list(_measure(profile, specs))
-        missed = list(dict.fromkeys(each.spec for each in points if not each.holds))
-        yield from (each for each in points if each.spec not in missed)
+        points = {(each.spec, each.metric): each for each in _measure(profile, specs)}
+        missed = {key: each for key, each in points.items() if not each.holds}
         if missed:
-            yield from (replace(each, repeated=True) for each in _measure(profile, missed))
+            for each in _measure(profile, sorted({spec for spec, _ in missed})):
+                if first := missed.get((each.spec, each.metric)):
+                    points[each.spec, each.metric] = replace(each, first_try=first)
+        yield from points.values()
 
 
 def _measure(profile: str, specs: Sequence[str]) -> Iterator[Point]:
