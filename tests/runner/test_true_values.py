@@ -151,6 +151,11 @@ def test_less_than_a_block_is_no_stall():
     assert reading.series[0].points == [(1, pytest.approx(0.3)), (2, pytest.approx(0.3))]
 
 
+def test_a_wait_for_the_first_data_counts_against_the_path():
+    late = watched(iperf3("tcp", sent={"seconds": 2}), {"client": [(1.5, 2000), (2.5, 500_000)]})
+    assert read(late).metrics["throughput"] == pytest.approx(2)
+
+
 def staggered(seconds):
     """Two flows share 8 Mbit/s, and each has it to itself while the other does not run."""
     alone, both = seconds * 10**6, (1 - seconds) * 500_000

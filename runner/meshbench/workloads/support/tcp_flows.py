@@ -15,7 +15,7 @@ from meshbench.workloads.support.output import bound, mbit_per_second
 from meshbench.workloads.support.stage import Stage
 from meshbench.workloads.support.timeline import Timeline
 
-_LEAST_OVERLAP = 0.25
+_LEAST_OVERLAP, _LEAST_SPAN = 0.25, 0.9  # of the time asked for
 RETRY_MARGIN_SECONDS = 2
 _FEW_BLOCKS = 100
 # TCP's own limits. A kernel counter that wrapped shows as 2^31 or more.
@@ -70,7 +70,7 @@ def read_tcp(attempt: Attempt, links: Sequence[Link], algorithm: str) -> list[Tc
         try:
             transfer = _sound(read_transfer(attempt, link), algorithm)
             if timeline := read_arrivals(attempt, link[1], transfer.port):
-                timelines.append(timeline)
+                timelines.append(_with_late_start(timeline, transfer.sent_seconds))
             elif not transfer.received_bytes:
                 raise stalled(link)
             transfers.append(transfer)
@@ -130,6 +130,13 @@ def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
     else:
         reading.unavailable["retransmit_rate"] = "iperf3 did not report what it takes"
     return reading
+
+
+def _with_late_start(timeline: Timeline, seconds: float) -> Timeline:
+    """A path that held up the first data must not gain by that."""
+    if timeline.end - timeline.begin >= _LEAST_SPAN * seconds:
+        return timeline
+    return Timeline([(timeline.end - seconds, 0), (timeline.begin - 1e-6, 0), *timeline.points])
 
 
 def _by_kernel(transfers: Sequence[Transfer], timelines: Sequence[Timeline]) -> list[TcpFlow]:
