@@ -16,6 +16,7 @@ _QUIC_SHARE = 0.935
 _HOSTS_MS = 0.3  # their own share of a round trip
 _PINGS_A_SECOND = 200
 _OTHER_HOSTS = 2
+_LUMP_SEGMENTS = 3
 _NIX_ROUND_TRIPS = 4  # to connect, and to ask for the cache's details, the path's and its contents
 
 
@@ -118,9 +119,9 @@ class KnownLink:
         return self._mbit * DATAGRAM_BYTES / (DATAGRAM_BYTES + _UDP_HEADER_BYTES)
 
     def _stream(self, seconds: float) -> Truth:
-        """One that fills the link. Data comes in pairs of segments, so a count is a pair off."""
-        pair = 2 * _SEGMENT_BYTES * 8 / 1e6 / seconds
-        return Truth(self._mbit * _SEGMENT_BYTES / _FRAME_BYTES, pair)
+        """One that fills the link. Data comes in lumps, so a count may be one lump off."""
+        lump = _LUMP_SEGMENTS * _SEGMENT_BYTES * 8 / 1e6 / seconds
+        return Truth(self._mbit * _SEGMENT_BYTES / _FRAME_BYTES, lump)
 
     def _mean_rtt(self, samples: float) -> Truth:
         path = predict(self.netem)
