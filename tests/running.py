@@ -51,7 +51,6 @@ class Unwatched:
 
 def measure(folder, **options):
     """The results of a run without its report. Skips if a program is missing."""
-    options.setdefault("allow_busy", True)
     if "precision" not in options:
         options.setdefault("repeats", 1)
     try:

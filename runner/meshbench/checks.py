@@ -46,8 +46,8 @@ def judge(attempt: Attempt) -> Verdict:
             _check_relay(attempt.evidence, flows)
         else:
             _check_path(attempt, attempt.evidence, flows)
-        _check_impairment(attempt, attempt.evidence)
         check_stalls(attempt, reading)
+        _check_impairment(attempt, attempt.evidence)
         add_resources(attempt, attempt.evidence, reading)
         add_other_load(attempt, reading)
         _check_finite(reading)
@@ -142,6 +142,8 @@ def _check_impairment(attempt: Attempt, evidence: Evidence) -> None:
             f"{behind} while the hypervisor withheld the cores for {counters.stolen_ms:,.0f} ms; "
             "use a quieter machine, or lower the profile's rate",
         )
+    if 0 < counters.stalled_ms < attempt.elapsed * 1e3 / 2:  # for a moment, and not throughout
+        raise SpoiledError(f"{behind} in a stall of {counters.stalled_ms:,.0f} ms; {remedy}")
     raise _invalid(f"{behind}; {remedy}")
 
 

@@ -54,6 +54,7 @@ def _vpn(name):
 
 def _at_rate(original, mbit):
     document = json.loads(command(original, "client").stdout)
-    received = document["end"]["sum_received"]
-    received["seconds"] = received["bytes"] * 8 / 1e6 / mbit
-    return with_command(original, "client", stdout=json.dumps(document))
+    sent, received = document["end"]["sum_sent"], document["end"]["sum_received"]
+    sent["seconds"] = received["seconds"] = received["bytes"] * 8 / 1e6 / mbit
+    document["start"]["test_start"]["duration"] = 0
+    return with_command(original, "client", stdout=json.dumps(document), elapsed=3600)

@@ -46,6 +46,15 @@ def running(out, *options, allow_busy="1"):
             runner.kill()
 
 
+def stop_for(seconds, processes):
+    # Twice, since nsenter stops itself when it learns that its child had stopped.
+    for sent, wait in ((signal.SIGSTOP, seconds), (signal.SIGCONT, 0.05), (signal.SIGCONT, 0)):
+        for process in processes:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, sent)
+        time.sleep(wait)
+
+
 def test_a_trial_beside_other_work_is_run_again_and_the_run_says_so_at_its_start(tmp_path):
     options = ["--vpn", "internal", "--workload", "tcp:duration=1"]
     with contextlib.ExitStack() as load:
@@ -80,11 +89,7 @@ def test_a_pause_is_not_the_vpns_fault(tmp_path, stopped):
 
         assert wait_until(transferring, 60)
         lab = set(marked_processes(str(tmp_path))) - {runner.pid}
-        for sent in (signal.SIGSTOP, signal.SIGCONT):
-            for process in [runner.pid] if stopped == "runner" else sorted(lab, reverse=True):
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(process, sent)
-            time.sleep(2 * (sent == signal.SIGSTOP))
+        stop_for(2, [runner.pid] if stopped == "runner" else lab)
         runner.communicate(timeout=120)
 
     assert runner.returncode == 0
@@ -104,10 +109,7 @@ def test_a_stall_of_the_emulator_does_not_pass_for_the_paths_delay(tmp_path, mon
         time.sleep(0.5)
         found = subprocess.check_output(["pgrep", "-f", r"impairment\.emulator|\.emulator "])
         emulator = set(map(int, found.split())) & set(marked_processes(str(out)))
-        for sent in (signal.SIGSTOP, signal.SIGCONT):
-            for process in sorted(emulator, reverse=True):
-                os.kill(process, sent)
-            time.sleep(0.1)
+        stop_for(0.1, emulator)
         runner.communicate(timeout=120)
 
     (result,) = Run(out).results()

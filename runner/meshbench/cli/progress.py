@@ -9,6 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column
 
 from meshbench.checks import Verdict
+from meshbench.invocation import without_paths
 from meshbench.metrics import METRICS, headline_metric
 from meshbench.results.manifest import Manifest, PlannedTrial
 from meshbench.results.records import ProfileCheck
@@ -61,7 +62,7 @@ class RunProgress:
 
     def notice(self, message: str, prefix: str = "", style: str = "") -> None:
         if message not in self.notices:
-            self.notices.add(message)
+            self.notices |= {message, without_paths(message)}  # as the run folder keeps it
             self.say(prefix + message, style)
 
     def checked(self, check: ProfileCheck) -> None:

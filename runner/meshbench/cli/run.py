@@ -116,7 +116,6 @@ def run(
         bool,
         typer.Option(
             "--allow-busy",
-            envvar="MESHBENCH_ALLOW_BUSY",
             help="Keep the values of trials that other work crowded. They enter no comparison.",
         ),
     ] = False,

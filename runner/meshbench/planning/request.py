@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -100,7 +101,7 @@ def resolve(options: RunOptions) -> Request:
         tunings=list({each.name: each for each in tunings}.values()),
         links=options.links,
         precision=precision,
-        allow_busy=options.allow_busy,
+        allow_busy=options.allow_busy or os.environ.get("MESHBENCH_ALLOW_BUSY") == "1",
         study=study,
         modules=[folder.resolve() for folder in options.modules],
         skipped=skipped,
