@@ -53,7 +53,8 @@ def scorecard(analysis: Analysis, standings: Sequence[Standing], width: int) -> 
         if rows and sum(len(each) + 1 for each in (*rows.values(), own)) > _MOST_LINES:
             break
         rows[condition] = own
-    name_width = min(_LONGEST_NAME, max(len(row.title) for own in rows.values() for row in own))
+    names = [f"{each}:" for each in rows] + [row.title for own in rows.values() for row in own]
+    name_width = min(_LONGEST_NAME, max(map(len, names)))
     failures = _failures(analysis.experiments, rows)
     room = width - name_width - (failures.width + GAP if failures else 0)
     columns: list[Column] = []

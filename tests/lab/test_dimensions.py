@@ -146,11 +146,11 @@ def test_a_collapse_is_a_finding_and_not_a_failed_tool(tmp_path, monkeypatch):
 
 def test_precision_stops_a_steady_cell_and_caps_a_noisy_one(tmp_path):
     profiles = ["delay 30ms", "delay 1ms 100ms"]
-    options = {"workloads": ["ping:interval=0.05"], "duration": 0.1, "repeats": 3}
+    options = {"workloads": ["ping:interval=0.05"], "duration": 0.1, "repeats": 7, "links": 1}
     results = measure(tmp_path, vpns=["internal"], profiles=profiles, precision="5%", **options)
 
     counts = [sum(each.trial.profile == name for each in results) for name in profiles]
-    assert counts == [6, 9] and all(each.reading for each in results)
+    assert counts == [6, 7] and all(each.reading for each in results)
     assert "did not reach the precision of 5%" in " ".join(
         meshbench("report", tmp_path).stdout.split()
     )

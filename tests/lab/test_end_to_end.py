@@ -1,16 +1,14 @@
 """Real daemons and real tools, from the command line to the report."""
 
-import json
 import re
 import sys
 
 import pytest
 
-from meshbench.mesh import keys
 from meshbench.results.run import Run
 from meshbench.tools import find_program
 from meshbench.workloads import WORKLOADS
-from running import measure, meshbench, metrics, require, samples
+from running import measure, meshbench, metrics, require, samples, stand_in
 
 pytestmark = pytest.mark.alone
 
@@ -22,6 +20,7 @@ def test_one_command_measures_four_vpns_and_the_bare_link(tmp_path):
     require("wireguard-go", "nebula", "tincd", "yggdrasil", "iperf3")
     out = tmp_path / "a run"
     options = ["--workload", "PING:duration=0.5,tcp", "--duration", 1, "--profile", "Medium"]
+    options += ["--repeats", 1]
     done = meshbench("run", "--vpn", ",".join(DEBIAN_VPNS), *options, "--out", out)
 
     assert done.returncode == 0, done.stdout
@@ -37,6 +36,9 @@ def test_one_command_measures_four_vpns_and_the_bare_link(tmp_path):
         assert len(rtts) == 3 and min(rtts) > 6
         assert len(rates) == 3 and all(0 < rate < 200 for rate in rates)
     assert (out / "report/index.html").is_file()
+    said = [line for line in done.stdout.splitlines() if line.strip()]
+    assert len(said) == len(set(said))  # no notice twice
+    assert sum(line.startswith("Bare link ") for line in said) == 1  # one scorecard
 
     run = Run(out)
     assert run.manifest.rig.backend in ("netem", "emulator")
@@ -71,21 +73,18 @@ def test_every_workload_runs_through_the_narrowest_tunnel(tmp_path, monkeypatch,
 
 
 def test_no_key_reaches_the_results(tmp_path, monkeypatch):
-    made = []
+    """The daemon prints its key and dies, so that its log is quoted as the reason."""
+    key = "$(grep -hv -- ----- /var/lib/meshbench/run/nebula/secrets/*.key | head -n 1)"
+    stand_in(
+        tmp_path, monkeypatch, "nebula", f'echo "my key is {key}" | tee {tmp_path}/said; exit 7'
+    )
+    results = measure(tmp_path / "run", vpns=["nebula"], workloads=["ping"], duration=0.1)
 
-    def remembering(*arguments):
-        made.append(keys.generate_keys(*arguments))
-        return made[-1]
-
-    monkeypatch.setattr("meshbench.mesh.generate_keys", remembering)
-    measure(tmp_path, vpns=["nebula", "wireguard"], workloads=["ping"], duration=0.1)
-
-    everything = "".join(file.read_text() for file in tmp_path.rglob("*.json"))
-    assert len(made) == 2
-    for each in made:
-        assert each.scrub(everything) == everything
-        secret = next(iter(each.hosts["lom"].secret.values())).decode()
-        assert "[secret]" in each.scrub(json.dumps(secret))
+    secret = (tmp_path / "said").read_text().split()[-1]
+    assert len(secret) > 40
+    assert any("my key is [secret]" in each.outcome.reason for each in results)
+    files = list(tmp_path.glob("run/**/*.json"))
+    assert len(files) > 6 and [each.name for each in files if secret[:20] in each.read_text()] == []
 
 
 def test_another_build_is_a_row_of_its_own(tmp_path):

@@ -19,7 +19,9 @@ def iperf3_on_yuki(tmp_path, monkeypatch, action):
 def only_failure(tmp_path, vpn):
     """Runs tcp on three links, of which the one from yuki must have no value."""
     out = tmp_path / "run"
-    done = meshbench("run", "--vpn", vpn, "--workload", "tcp", "--duration", 1, "--out", out)
+    done = meshbench(
+        "run", "--vpn", vpn, "--workload", "tcp", "--duration", 1, "--repeats", 1, "--out", out
+    )
     assert done.returncode == 1, done.stdout
     rows = [row for row in samples(out) if row["vpn"] == vpn]
     (failed,) = [row for row in rows if row["source"] == "yuki"]

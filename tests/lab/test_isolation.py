@@ -37,7 +37,16 @@ def start_long_trial(out):
     require("nebula", "iperf3")
     options = ["--vpn", "nebula", "--profile", "delay 1ms rate 20mbit", "--duration", "60"]
     # With this seed the VPN goes first.
-    options += ["--workload", "ping:duration=0.1,tcp", "--seed", "1", "--out", str(out)]
+    options += [
+        "--workload",
+        "ping:duration=0.1,tcp",
+        "--seed",
+        "1",
+        "--repeats",
+        "1",
+        "--out",
+        str(out),
+    ]
     environment = {**os.environ, "TEST_MARK": str(out)}
     runner = subprocess.Popen(
         [*MESHBENCH, "run", *options], env=environment, stdout=subprocess.PIPE, text=True
@@ -110,7 +119,16 @@ def test_it_runs_without_root(tmp_path):
 
     if as_nobody("unshare", "--user", "--net", "true").returncode:
         pytest.skip("this system allows no user namespaces")
-    options = ["--workload", "ping", "--duration", "0.5", "--profile", "delay 5ms"]
+    options = [
+        "--workload",
+        "ping",
+        "--duration",
+        "0.5",
+        "--profile",
+        "delay 5ms",
+        "--repeats",
+        "1",
+    ]
     done = as_nobody(*MESHBENCH, "run", "--vpn", "internal", *options, "--out", tmp_path / "run")
     assert done.returncode == 0, done.stdout + done.stderr
     least = min(each.reading.metrics["rtt_min"] for each in Run(tmp_path / "run").results())

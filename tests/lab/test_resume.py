@@ -119,11 +119,11 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):
 
 def test_two_labs_run_side_by_side_but_not_in_one_folder(tmp_path):
     def run(name):
-        options = ["--vpn", "internal", "--workload", "ping:interval=0.05", "--duration", 1]
+        options = ["--vpn", "internal", "--workload", "ping:interval=0.05", "--duration", 0.5]
         return meshbench("run", *options, "--out", tmp_path / name).returncode
 
     assert Counter(in_parallel(run, ["one", "two", "two"])) == {0: 2, 2: 1}
-    assert [len(contents(tmp_path / name)) for name in ("one", "two")] == [3, 3]
+    assert [len(contents(tmp_path / name)) for name in ("one", "two")] == [6, 6]
 
 
 def test_what_cannot_be_resumed_is_refused(tmp_path):

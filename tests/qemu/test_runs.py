@@ -42,7 +42,7 @@ with SshRig(parse_hosts(sys.argv[1:], {})) as rig:
 
 def test_three_paths_under_medium(guests, tmp_path):
     out = tmp_path / "run"
-    options = ["--vpn=wireguard,nebula", "--profile=medium", "--links=1"]
+    options = ["--vpn=wireguard,nebula", "--profile=medium", "--links=1", "--repeats=1"]
     options.append("--workload=ping:interval=0.01,duration=5")
     output = finish_run(start_run(guests.specs, out, *options), status=0)
     assert "ssh (lom=root@10.199.0.1, yuki=admin@10.199.0.2" in output.splitlines()[0]
