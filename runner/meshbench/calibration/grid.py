@@ -11,7 +11,7 @@ GRID: dict[str, tuple[str, ...]] = {
     "rate 1mbit": ("tcp", "quic:duration=2"),
     "delay 50ms rate 1mbit": ("tcp", "qperf:protocol=tcp,duration=2"),
     "delay 50ms rate 3mbit": ("udp:rate=5", "qperf:protocol=udp"),
-    "delay 5ms rate 10mbit": ("ping", "tcp", "quic", "loaded-latency:load=idle"),
+    "delay 5ms rate 10mbit": ("ping", "tcp", "udp:rate=flood", "quic", "loaded-latency:load=idle"),
     "delay 5ms rate 3mbit": (
         "tcp:streams=4",
         "fan:direction=in",
@@ -24,5 +24,5 @@ GRID: dict[str, tuple[str, ...]] = {
         "loaded-latency:load=down,duration=3",
     ),
     "delay 1ms loss 0.5% rate 3mbit": ("tcp:duration=3",),
-    "delay 2ms rate 100mbit": ("tcp", "udp:rate=flood", "quic"),
+    "delay 2ms rate 100mbit": ("tcp", "quic"),
 }

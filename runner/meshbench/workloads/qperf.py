@@ -57,7 +57,7 @@ class Qperf(Workload[QperfOptions]):
         return 2 * math.ceil(options.duration) + 0.7
 
     def round_trips(self, options: QperfOptions) -> float:
-        return 14
+        return 20
 
     def run(self, stage: Stage, options: QperfOptions) -> None:
         source, target, port = stage.source, stage.target, stage.workbench.port()
