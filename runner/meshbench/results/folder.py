@@ -36,7 +36,9 @@ def require_unused(path: Path) -> None:
         if path.exists() and (not path.is_dir() or any(each != torn for each in path.iterdir())):
             raise BadInputError(f"{path} exists and is not an empty folder. Name a new --out.")
     except OSError as error:
-        raise BadInputError(f"Cannot use {path}: {error.strerror}. Name another --out.") from error
+        raise BadInputError(
+            f"Cannot use {path}: {error.strerror}. Check its permissions, or use another folder."
+        ) from error
 
 
 def resume_command(path: Path) -> str:
