@@ -11,7 +11,7 @@ from meshbench.results.run import Run
 from nix.nix_host import NixHost
 from running import require
 
-BRIEFLY = "--repeats 1 --links 1 --duration 0.5 --profile baseline"
+BRIEFLY = "--repeats 1 --links 1 --duration 0.5 --profile baseline --allow-busy"
 
 
 @pytest.fixture(scope="module")
