@@ -111,7 +111,8 @@ def test_other_impossible_pings(pattern, new, reason):
 
 
 def test_datagrams_that_came_after_iperf3s_last_word_are_not_lost():
-    sums = {"sent": datagrams(1000, 1), "received": datagrams(991, 1.05)}
+    # A newer iperf3 may number one more than it sends.
+    sums = {"sent": datagrams(1000, 1, highest=1001), "received": datagrams(991, 1.05)}
     facts = {"arrived_bytes": 1000 * 1200 + 4, "longest_rtt_ms": 180.0}
     metrics = read(iperf3("udp", facts=facts, **sums)).metrics
     assert (metrics["loss"], metrics["throughput"]) == (0, pytest.approx(9.6))

@@ -91,10 +91,10 @@ class Udp(Workload[UdpOptions]):
 
 def _arrived_bytes(attempt: Attempt, transfer: iperf3.Transfer) -> int:
     """Not by iperf3's own loss, which counts gaps and so misses a link that dies half-way."""
-    sent, totals = transfer.document.end.sum_sent, transfer.document.end.sum_received
+    totals = transfer.document.end.sum_received
     if not transfer.received_bytes or not transfer.sent_bytes:
         raise iperf3.stalled(transfer.link)
-    size = max(1, transfer.sent_bytes // (sent.packets or transfer.sent_bytes))
+    size = transfer.document.start.test_start.blksize or DATAGRAM_BYTES
     counted = attempt.facts.get("arrived_bytes")
     arrived = max(
         transfer.received_bytes, counted // size * size if isinstance(counted, int) else 0
