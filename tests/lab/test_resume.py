@@ -88,7 +88,7 @@ def test_a_changed_vpn_or_tool_is_refused_unless_allowed(tmp_path, monkeypatch):
     lose = next(out.glob("attempts/*nebula*"))
     lose.unlink()
     stand_in(tmp_path, monkeypatch, "nebula", 'exec "$real" "$@"')
-    stand_in(tmp_path, monkeypatch, "ping", '[ $1 != -V ] || exec echo 99.1\nexec "$real" "$@"')
+    stand_in(tmp_path, monkeypatch, "ping", '[ $1 != -V ] || exec echo iputils 99.1\nexec "$real" "$@"')
 
     refused = meshbench("resume", out)
     assert refused.returncode == 3 and not lose.exists()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from meshbench.calibration.grid import GRID
 from meshbench.calibration.suite import Grid, Point, calibrate
 from meshbench.errors import BadInputError, MeshbenchError, MissingRequirementError
+from meshbench.invocation import command_line
 from meshbench.metrics import METRICS
 from meshbench.names import resolve_name, split_list
 from meshbench.planning.availability import survey
@@ -46,7 +47,7 @@ def _chosen_grid(names: Sequence[str]) -> Grid:
     for name, reason in missing.items():
         print(f"Skipping {name}: {reason}")
     if not (wanted := set(named or known) - set(missing)):
-        raise MissingRequirementError("No workload has its tools. See `meshbench doctor`.")
+        raise MissingRequirementError(f"No workload has its tools. See `{command_line('doctor')}`.")
     grid = {link: [each for each in specs if _name(each) in wanted] for link, specs in GRID.items()}
     return {link: specs for link, specs in grid.items() if specs}
 

@@ -123,7 +123,7 @@ def run(
         bool, typer.Option("--dry-run", help="Print the plan and its duration; measure nothing.")
     ] = False,
 ) -> None:
-    """Measure VPNs, and write a report. `meshbench list` shows the names."""
+    """Measure VPNs, and write a report. The `list` command shows the names."""
     from meshbench.cli.running import measure, show_plan
     from meshbench.planning.request import RunOptions, resolve
 
