@@ -16,8 +16,8 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from meshbench.rigs.host import wait_until
-from meshbench.rigs.lab import Lab
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.host import wait_until
 
 _BACKENDS = ("netem", "emulator")
 _PINGS, _STREAMS, _TCP_SECONDS = 1000, 4, 20

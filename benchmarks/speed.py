@@ -16,21 +16,21 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from meshbench.campaign.attempt import Attempter
-from meshbench.campaign.watch import Watch
-from meshbench.catalog import load_catalog
-from meshbench.checks import judge
-from meshbench.intervals import median_with_interval
-from meshbench.mesh import Link, Mesh
-from meshbench.mesh.choice import choose_vpn
+from meshbench.catalog.choice import choose_vpn
+from meshbench.catalog.loading import load_catalog
+from meshbench.execute.attempt import Attempter
+from meshbench.execute.watch import Watch
+from meshbench.judge.checks import judge
+from meshbench.model.intervals import median_with_interval
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Trial
 from meshbench.results.manifest import Layout
-from meshbench.results.records import Attempt
 from meshbench.results.run import Run
-from meshbench.results.trial import Trial
-from meshbench.rigs.host import wait_until
-from meshbench.rigs.lab import Lab
-from meshbench.workloads.support.stage import Stage
-from meshbench.workloads.support.workbench import Workbench
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.host import wait_until
+from meshbench.vpn.mesh import Link, Mesh
+from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.work_folder import WorkFolder
 
 Measure = Callable[[], float]
 
@@ -90,10 +90,10 @@ def share() -> None:
     show("Measuring, of a standard run's wall time", figure, "90% or more", used >= 0.9 * wall)
 
 
-def by_meshbench(mesh: Mesh, workbench: Workbench, workload: str, metric: str) -> float:
+def by_meshbench(mesh: Mesh, workbench: WorkFolder, workload: str, metric: str) -> float:
     source, target = mesh.ends
     trial = Trial(vpn="", profile="", workload=workload, source=source, target=target, repeat=1)
-    stage = Stage(mesh, workbench, trial, 1, 0)
+    stage = TrialScope(mesh, workbench, trial, 1, 0)
     with Watch(mesh.rig) as watch:
         verdict = judge(Attempter(stage, {"duration": SECONDS}, Layout(hosts=2)).run(0, [], watch))
     if verdict.reading is None:
@@ -133,7 +133,7 @@ def interleaved(one: Measure, other: Measure, rounds: int = ROUNDS) -> tuple[flo
 
 
 def overhead_on(lab: Lab, vpn: str, tcp_rounds: int) -> None:
-    mesh, workbench = Mesh(lab, choose_vpn(vpn, load_catalog())), Workbench(lab.hosts, {})
+    mesh, workbench = Mesh(lab, choose_vpn(vpn, load_catalog())), WorkFolder(lab.hosts, {})
     mesh.up()
     ours_tcp = partial(by_meshbench, mesh, workbench, "tcp", "throughput")
     rates = pairs(ours_tcp, partial(bare_iperf3, mesh), tcp_rounds)

@@ -48,7 +48,7 @@ let
       exec ${python}/bin/meshbench ${lib.escapeShellArgs arguments} "$@"
     '';
 
-  # Hints name this output, which takes any command; see runner/meshbench/invocation.py.
+  # Hints name this output, which takes any command; see runner/meshbench/system/invocation.py.
   hintsName = output: ''export MESHBENCH_FLAKE="${source}#${output}"'';
 
   # As with ./bench, the command is `run` unless another comes first.

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from meshbench.campaign.launch import launch
-from meshbench.errors import MissingRequirementError
-from meshbench.planning.request import RunOptions, resolve
+from meshbench.execute.launch import launch
+from meshbench.model.errors import MissingRequirementError
+from meshbench.plan.options import RunOptions
+from meshbench.plan.request import resolve
 from meshbench.results.run import Run
-from meshbench.tools import find_program
+from meshbench.system.tools import find_program
 
 ROOT = Path(__file__).parents[1]
 MESHBENCH = [sys.executable, "-m", "meshbench"]

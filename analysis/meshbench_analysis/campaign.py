@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from meshbench.results.records import ProfileCheck
-from meshbench.results.trial import ALL_HOSTS, Outcome, Status, Trial
+from meshbench.model.records import ProfileCheck
+from meshbench.model.trial import ALL_HOSTS, Outcome, Status, Trial
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from meshbench.intervals import STARTS_FOR_INTERVAL
+from meshbench.model.intervals import STARTS_FOR_INTERVAL
 from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.evidence.verdicts import RISK, Verdict
 from meshbench_analysis.experiments import Analysis

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from meshbench.metrics import headline_metric, metric_info
-from meshbench.results.trial import BARE_LINK, DEFAULT_TUNING
+from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING
 from meshbench_analysis import tidy
 from meshbench_analysis.campaign import Campaign, Observation, all_stalled
 from meshbench_analysis.findings import Finding, find, grouped
 from meshbench_analysis.grid import Grid, Row, vpn_colours
-from meshbench_analysis.readers import thesis
+from meshbench_analysis.readers.thesis import reader as thesis
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.text import (
     MARK,

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
-from meshbench.metrics import headline_metric, metric_info
-from meshbench.results.trial import ALL_HOSTS, Cell, Status
+from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.trial import ALL_HOSTS, CellKey, Status
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.text import WORKLOAD_TITLES, counted, distinct, number
 
@@ -73,7 +73,7 @@ class Finding:
         return f"{self.rule}: {self.detail}"
 
 
-def find(campaign: Campaign) -> dict[Cell, list[Finding]]:
+def find(campaign: Campaign) -> dict[CellKey, list[Finding]]:
     """The findings of every cell; most have none."""
     found = {}
     cells = grouped(campaign.observations, lambda each: each.trial.cell)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
-from meshbench.results.trial import BARE_LINK
+from meshbench.model.trial import BARE_LINK
 from meshbench_analysis.statistics import Estimate
 
 BARE_LINK_COLOUR = "#6b7280"

@@ -10,8 +10,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from meshbench import __version__
-from meshbench.errors import BadInputError
-from meshbench.validation import explain
+from meshbench.model.errors import BadInputError
+from meshbench.model.validation import explain
 from meshbench_analysis.output import output_folder
 from meshbench_analysis.text import listed, one_line
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
-from meshbench.errors import BadInputError
+from meshbench.model.errors import BadInputError
 from meshbench_analysis.publishing import Destination, publish
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

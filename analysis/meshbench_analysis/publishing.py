@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from meshbench.errors import BadInputError
+from meshbench.model.errors import BadInputError
 from meshbench_analysis.ownership import Written, digest_of, ledger_text, untouched_files
 from meshbench_analysis.text import counted, one_line
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from meshbench.metrics import metric_info
+from meshbench.model.metrics import metric_info
 from meshbench_analysis.experiments import Analysis, Condition, Experiment, by_name
 from meshbench_analysis.grid import Row
 from meshbench_analysis.standings import Standing

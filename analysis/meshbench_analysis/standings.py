@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from meshbench.metrics import metric_info
-from meshbench.results.trial import BARE_LINK
+from meshbench.model.metrics import metric_info
+from meshbench.model.trial import BARE_LINK
 from meshbench_analysis.evidence.verdicts import (
     SMALLEST_DIFFERENCE,
     Judgement,
@@ -25,11 +25,11 @@ _COSTS = {"tcp": tuple(_COST_TITLES)}
 
 
 @dataclass(eq=False)
-class Place:
+class Ranked:
     row: Row
     cell: CellResult
     estimate: Estimate
-    ahead_of: list["Place"] = field(default_factory=list, repr=False)
+    ahead_of: list["Ranked"] = field(default_factory=list, repr=False)
     against_bare_link: str = ""  # empty unless the two can be told apart
 
     @property
@@ -42,7 +42,7 @@ class Standing:
     experiment: Experiment
     metric: str
     condition: Condition
-    places: list[Place]  # the bare link, and then each VPN after those that are ahead of it
+    places: list[Ranked]  # the bare link, and then each VPN after those that are ahead of it
     judgements: list[Judgement] = field(default_factory=list)  # of the pairs with starts enough
 
     @property
@@ -55,15 +55,15 @@ class Standing:
         return title if self.is_headline else f"{_COST_TITLES[self.metric]} under {title}"
 
     @property
-    def bare_link(self) -> Place | None:
+    def bare_link(self) -> Ranked | None:
         return next((each for each in self.places if not each.is_vpn), None)
 
     @property
-    def vpns(self) -> list[Place]:
+    def vpns(self) -> list[Ranked]:
         return [each for each in self.places if each.is_vpn]
 
     @property
-    def measured(self) -> list[Place]:
+    def measured(self) -> list[Ranked]:
         return [each for each in self.places if each.estimate.n]
 
     @property
@@ -79,7 +79,7 @@ class Standing:
         return self.differences < len(self.judgements)
 
     @property
-    def leader(self) -> Place | None:
+    def leader(self) -> Ranked | None:
         """The VPN that is ahead of every other with a value."""
         rivals = [each for each in self.measured if each.is_vpn]
         ahead = (one for one in rivals if {one, *one.ahead_of} >= {*rivals})
@@ -98,7 +98,7 @@ class Standing:
         return " ".join([*self._leads(), *rest])
 
     def _leads(self) -> Iterator[str]:
-        groups: dict[tuple[Place, ...], list[Place]] = {}
+        groups: dict[tuple[Ranked, ...], list[Ranked]] = {}
         for one in self.places:
             if behind := tuple(each for each in self.places if each in one.ahead_of):
                 groups.setdefault(behind, []).append(one)
@@ -131,7 +131,7 @@ def standings(experiments: Sequence[Experiment], risk: float) -> list[Standing]:
 def _unjudged(experiment: Experiment, metric: str, condition: Condition) -> Standing:
     """With the better medians first."""
     places = [
-        Place(row, cell, experiment.estimate(row, condition, metric))
+        Ranked(row, cell, experiment.estimate(row, condition, metric))
         for row in experiment.rows
         if (cell := experiment.cells.get((row, condition)))
         if row.vpn != BARE_LINK or metric == experiment.headline
@@ -140,7 +140,7 @@ def _unjudged(experiment: Experiment, metric: str, condition: Condition) -> Stan
     return Standing(experiment, metric, condition, places)
 
 
-def _enter(standing: Standing, best: Place, worse: Place, judgement: Judgement) -> None:
+def _enter(standing: Standing, best: Ranked, worse: Ranked, judgement: Judgement) -> None:
     """`best` has the better median, which a lead by values must agree with."""
     if judgement.by_failures or (judgement.shift and judgement.shift.error):
         standing.judgements.append(judgement)
@@ -155,10 +155,10 @@ def _enter(standing: Standing, best: Place, worse: Place, judgement: Judgement) 
             vpn.against_bare_link = _overhead(vpn.estimate.value, bare.estimate.value, unit)
 
 
-def _by_evidence(places: list[Place], metric: str) -> list[Place]:
+def _by_evidence(places: list[Ranked], metric: str) -> list[Ranked]:
     """VPNs that cannot be told apart keep the alphabet's order, which a second run repeats."""
 
-    def position(one: Place) -> tuple[object, ...]:
+    def position(one: Ranked) -> tuple[object, ...]:
         behind = sum(one in other.ahead_of for other in places)
         is_partial = bool(links_without(one.cell.trials, metric))
         return (one.is_vpn, is_partial, behind - len(one.ahead_of), by_name(one.row))
@@ -166,7 +166,7 @@ def _by_evidence(places: list[Place], metric: str) -> list[Place]:
     return sorted(places, key=position)
 
 
-def _names(places: Sequence[Place]) -> str:
+def _names(places: Sequence[Ranked]) -> str:
     return listed([each.row.title if each.is_vpn else "the bare link" for each in places])
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from meshbench.intervals import STARTS_FOR_INTERVAL
+from meshbench.model.intervals import STARTS_FOR_INTERVAL
 
 
 @dataclass(frozen=True)

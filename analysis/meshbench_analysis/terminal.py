@@ -6,10 +6,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from meshbench.invocation import command_line
+from meshbench.system.invocation import command_line
 from meshbench_analysis.experiments import Experiment
 from meshbench_analysis.findings import Rule, grouped
-from meshbench_analysis.report import Report
+from meshbench_analysis.report.writing import Report
 from meshbench_analysis.scorecard import GAP, PARTLY_FAILED, Scorecard, scorecard
 from meshbench_analysis.standings import Standing
 from meshbench_analysis.text import MARK, counted, distinct, listed, one_line

@@ -5,9 +5,9 @@ from dataclasses import astuple
 
 import pandas as pd
 
-from meshbench.intervals import spread_over_starts
-from meshbench.metrics import HEADLINE_METRICS, METRICS, metric_info
-from meshbench.results.trial import Cell
+from meshbench.model.intervals import spread_over_starts
+from meshbench.model.metrics import HEADLINE_METRICS, METRICS, metric_info
+from meshbench.model.trial import CellKey
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.findings import Finding, grouped
 from meshbench_analysis.statistics import interval_kind
@@ -24,7 +24,7 @@ SUMMARY_COLUMNS = [
 ]  # fmt: skip
 SERIES_COLUMNS = [*TRIAL, "metric", "label", "seconds", "value", "unit", "run"]
 
-Findings = Mapping[Cell, Sequence[Finding]]
+Findings = Mapping[CellKey, Sequence[Finding]]
 
 
 def samples_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:

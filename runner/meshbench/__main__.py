@@ -1,3 +1,3 @@
-from meshbench.cli import main
+from meshbench.cli.app import main
 
 main()

@@ -2,10 +2,10 @@
 
 import json
 
+from meshbench.model.trial import Outcome, Status, spell_settings
 from meshbench.results.folder import RunWriter
-from meshbench.results.manifest import Layout, PlannedProfile, PlannedTrial, PlannedVpn
+from meshbench.results.manifest import Layout, PlannedTrial, Profile, Subject
 from meshbench.results.run import Run
-from meshbench.results.trial import Outcome, Status, spell_settings
 from runner.recorded import FORMAT_1, attempt, command, with_command
 
 
@@ -36,7 +36,7 @@ def invent_run(folder, cells, repeats=6, **manifest_changes):
         "trials": planned,
         "vpns": [_vpn(name) for name in dict.fromkeys(a.trial.vpn for a in made)],
         "profiles": [
-            PlannedProfile(name=n, netem=n) for n in dict.fromkeys(a.trial.profile for a in made)
+            Profile(name=n, netem=n) for n in dict.fromkeys(a.trial.profile for a in made)
         ],
     }
     changes = {"plan": manifest.plan.model_copy(update=plan), **manifest_changes}
@@ -49,7 +49,7 @@ def invent_run(folder, cells, repeats=6, **manifest_changes):
 def _vpn(name):
     module, _, overrides = name.partition(":")
     settings = {"mtu": 1300} | dict(each.split("=") for each in overrides.split(";") if each)
-    return PlannedVpn(name=name, module=module, title=module.title(), settings=settings)
+    return Subject(name=name, module=module, title=module.title(), settings=settings)
 
 
 def _at_rate(original, mbit):

@@ -4,11 +4,12 @@ import math
 from functools import cache
 from pathlib import Path
 
-from meshbench.metrics import HEADLINE_METRICS
-from meshbench.planning.availability import survey
-from meshbench.planning.plan import make_plan
-from meshbench.planning.request import RunOptions, resolve
-from meshbench.results.trial import Outcome, Status
+from meshbench.model.metrics import HEADLINE_METRICS
+from meshbench.model.trial import Outcome, Status
+from meshbench.plan.availability import survey
+from meshbench.plan.options import RunOptions
+from meshbench.plan.request import resolve
+from meshbench.plan.schedule import make_plan
 from meshbench_analysis.campaign import Campaign, Observation, VpnInfo
 from running import require
 

@@ -3,9 +3,9 @@
 import pytest
 
 from analysis.made_up import audit, cells, download, failure, iperf3, ping, rows, success
-from meshbench.errors import BadInputError
-from meshbench_analysis.report import write_report
-from meshbench_analysis.thesis import write_thesis
+from meshbench.model.errors import BadInputError
+from meshbench_analysis.report.writing import write_report
+from meshbench_analysis.thesis.writing import write_thesis
 
 TCP = ("Acorn, Baseline", "TCP throughput (Mbit/s)")
 

@@ -6,10 +6,10 @@ import pytest
 
 from analysis.invented_runs import invent_run
 from analysis.made_up import meshbench
-from meshbench.errors import BadInputError
+from meshbench.model.errors import BadInputError
+from meshbench.model.trial import Status
 from meshbench.results.run import Run
-from meshbench.results.trial import Status
-from meshbench_analysis.compare import compare
+from meshbench_analysis.compare.comparison import compare
 from meshbench_analysis.compare.markdown import comparison_markdown
 from runner.recorded import FORMAT_1
 

@@ -12,16 +12,16 @@ from analysis.invented_runs import invent_run
 from analysis.made_up import rows
 from analysis.simulated import TEN, campaign_of, planned, simulate
 from analysis.test_page import text_of
-from meshbench.campaign.ledger import Ledger
-from meshbench.checks import judge
 from meshbench.cli.progress import RunProgress
+from meshbench.execute.ledger import Ledger
+from meshbench.judge.checks import judge
+from meshbench.model.reading import Reading
+from meshbench.model.trial import Outcome, Status
 from meshbench.results.folder import RunWriter
-from meshbench.results.reading import Reading
 from meshbench.results.run import Run
-from meshbench.results.trial import Outcome, Status
 from meshbench_analysis.conclusions import conclude
 from meshbench_analysis.experiments import analyse
-from meshbench_analysis.report import Report, write_report
+from meshbench_analysis.report.writing import Report, write_report
 from meshbench_analysis.terminal import print_report
 from runner.recorded import FORMAT_1, attempt
 

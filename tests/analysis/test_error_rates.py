@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 from analysis.simulated import OK, TEN, planned, simulate
-from meshbench.metrics import headline_metric
-from meshbench.results.trial import Outcome, Status, Trial
-from meshbench.workloads import WORKLOADS
+from meshbench.model.metrics import headline_metric
+from meshbench.model.trial import Outcome, Status, Trial
+from meshbench.workloads.registry import WORKLOADS
 from meshbench_analysis.campaign import Observation
 from meshbench_analysis.conclusions import conclude
 from meshbench_analysis.evidence.values import shift_between

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from analysis.made_up import THESIS, meshbench
-from meshbench.errors import BadInputError
+from meshbench.model.errors import BadInputError
 from meshbench_analysis.listings import Source, write_listings
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 
 from analysis.made_up import contents
 from meshbench.cli import app
-from meshbench.errors import BadInputError
+from meshbench.model.errors import BadInputError
 from meshbench_analysis.figures import render
 from meshbench_analysis.output import output_folder
-from meshbench_analysis.report import write_report
-from meshbench_analysis.thesis import write_thesis
+from meshbench_analysis.report.writing import write_report
+from meshbench_analysis.thesis.writing import write_thesis
 
 
 def write(out, files, **options):

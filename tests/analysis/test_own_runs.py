@@ -13,9 +13,9 @@ from rich.console import Console
 from analysis.legibility import assert_legible
 from analysis.made_up import rows
 from meshbench.results.run import Run
-from meshbench_analysis.report import write_report
+from meshbench_analysis.report.writing import write_report
 from meshbench_analysis.terminal import print_report
-from meshbench_analysis.thesis import write_thesis
+from meshbench_analysis.thesis.writing import write_thesis
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/quick-run"
 

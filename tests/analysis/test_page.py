@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from analysis.made_up import ThesisRun, rows
-from meshbench_analysis.report import write_report
+from meshbench_analysis.report.writing import write_report
 
 # A frame gives the page a phone's width, which a headless window cannot have.
 PROBE = """

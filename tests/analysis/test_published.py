@@ -6,7 +6,7 @@ import re
 import pytest
 
 from analysis.made_up import THESIS, TUNED_RUN, audit, cells, contents, rows
-from meshbench_analysis.thesis import write_thesis
+from meshbench_analysis.thesis.writing import write_thesis
 
 TCP, PARALLEL = "TCP throughput (Mbit/s)", "Parallel TCP throughput (Mbit/s)"
 PROFILES = ("Baseline", "Low", "Medium", "High")

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 from scipy.stats import binom
 
-from meshbench.intervals import Spread, median_with_interval, spread_over_starts
+from meshbench.model.intervals import Spread, median_with_interval, spread_over_starts
 from meshbench_analysis.scales import ColourScale
 from meshbench_analysis.text import number
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from meshbench.errors import BadInputError
-from meshbench_analysis.readers import read_campaigns
+from meshbench.model.errors import BadInputError
+from meshbench_analysis.readers.discovery import read_campaigns
 from runner.recorded import FORMAT_1
 
 

@@ -8,10 +8,10 @@ import pytest
 from analysis.invented_runs import invent_run
 from analysis.legibility import assert_legible
 from analysis.made_up import rows
-from meshbench.results.trial import BARE_LINK, Status
+from meshbench.model.trial import BARE_LINK, Status
 from meshbench_analysis.experiments import analyse
-from meshbench_analysis.readers import read_campaigns
-from meshbench_analysis.report import write_report
+from meshbench_analysis.readers.discovery import read_campaigns
+from meshbench_analysis.report.writing import write_report
 from meshbench_analysis.studies.curves import sweeps
 from meshbench_analysis.studies.places import places_by_workload
 from runner.recorded import FORMAT_1

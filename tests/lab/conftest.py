@@ -1,7 +1,7 @@
 import pytest
 
-from meshbench.errors import MissingRequirementError
-from meshbench.rigs.lab import Lab
+from meshbench.model.errors import MissingRequirementError
+from meshbench.rigs.lab.rig import Lab
 from running import require
 
 

@@ -2,22 +2,23 @@
 
 import pytest
 
-from meshbench.campaign.profile_check import apply_profile
-from meshbench.errors import MissingRequirementError
-from meshbench.results.manifest import PlannedProfile
-from meshbench.rigs.lab import Lab, network
+from meshbench.execute.profile_check import apply_profile
+from meshbench.model.errors import MissingRequirementError
+from meshbench.results.manifest import Profile
+from meshbench.rigs.lab import network
+from meshbench.rigs.lab.rig import Lab
 
 
 @pytest.fixture
 def lab(monkeypatch):
-    monkeypatch.setattr("meshbench.campaign.profile_check._TRIES", 1)
+    monkeypatch.setattr("meshbench.execute.profile_check._TRIES", 1)
     with Lab(["a", "b"]) as opened:
         yield opened
 
 
 def checked(lab, words):
     checks = []
-    apply_profile(lab, PlannedProfile(name="mine", netem=words), "packets", 0, 1, checks.append)
+    apply_profile(lab, Profile(name="mine", netem=words), "packets", 0, 1, checks.append)
     return checks
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from meshbench.calibration import command
-from meshbench.calibration.suite import calibrate
-from meshbench.errors import MeshbenchError
+from meshbench.doctor.calibration import command
+from meshbench.doctor.calibration.suite import calibrate
+from meshbench.model.errors import MeshbenchError
 from running import meshbench, require, stand_in
 
 pytestmark = pytest.mark.alone

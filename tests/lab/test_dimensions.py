@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from analysis.made_up import rows
-from meshbench.catalog import load_catalog
-from meshbench.planning.profiles import choose_tuning
+from meshbench.catalog.loading import load_catalog
+from meshbench.model.trial import Status
+from meshbench.plan.profiles import choose_tuning
 from meshbench.results.run import Run
-from meshbench.results.trial import Status
-from meshbench.rigs.host import shell
-from meshbench.rigs.lab import Lab
-from meshbench.tools import find_program
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.host import shell
+from meshbench.system.tools import find_program
 from meshbench.workloads.support.pings import parse_pings
 from running import measure, meshbench, metrics, require, samples, stand_in
 
@@ -137,7 +137,7 @@ def test_connections_add_up_under_loss(tmp_path):
 
 
 def test_a_collapse_is_a_finding_and_not_a_failed_tool(tmp_path, monkeypatch):
-    monkeypatch.setattr("meshbench.workloads.support.stage._PATIENCE_SECONDS", 7)
+    monkeypatch.setattr("meshbench.workloads.support.scope._PATIENCE_SECONDS", 7)
     cut = "[ $1 != --server ] || (sleep 1; iptables -A INPUT -p tcp -j DROP) > /dev/null 2>&1 &"
     stand_in(tmp_path, monkeypatch, "iperf3", f'{cut}\nexec "$real" "$@"')
     (result,) = measure(tmp_path / "run", vpns=["internal"], workloads=["tcp"], links=1)

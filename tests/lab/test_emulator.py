@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from meshbench.campaign.profile_check import apply_profile
-from meshbench.errors import MissingRequirementError
-from meshbench.results.manifest import PlannedProfile
-from meshbench.results.records import ImpairmentCounters
-from meshbench.rigs.host import shell, wait_until
-from meshbench.rigs.lab import Lab
+from meshbench.execute.profile_check import apply_profile
+from meshbench.model.errors import MissingRequirementError
+from meshbench.model.records import ImpairmentCounters
+from meshbench.results.manifest import Profile
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.host import shell, wait_until
 from meshbench.workloads.support.pings import parse_pings
 
 
@@ -79,7 +79,7 @@ def test_only_a_hypervisor_excuses_lateness_when_a_profile_is_verified(lab, monk
         )
         monkeypatch.setattr(lab, "impairment_counters", lambda: next(readings))
         checks = []
-        profile = PlannedProfile(name="short", netem="delay 1ms")
+        profile = Profile(name="short", netem="delay 1ms")
         apply_profile(lab, profile, "packets", 0, 1, checks.append)
         return checks
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from meshbench.results.run import Run
-from meshbench.tools import find_program
-from meshbench.workloads import WORKLOADS
+from meshbench.system.tools import find_program
+from meshbench.workloads.registry import WORKLOADS
 from running import measure, meshbench, metrics, require, samples, stand_in
 
 pytestmark = pytest.mark.alone
@@ -54,7 +54,7 @@ def test_one_command_measures_four_vpns_and_the_bare_link(tmp_path):
 
 @pytest.mark.parametrize("vpn", ["nebula:mtu=1280", "yggdrasil:mtu=1280"], ids=["IPv4", "IPv6"])
 def test_every_workload_runs_through_the_narrowest_tunnel(tmp_path, monkeypatch, vpn):
-    monkeypatch.setattr("meshbench.planning.request.BARE_LINK", vpn)  # leaves the bare link out
+    monkeypatch.setattr("meshbench.plan.request.BARE_LINK", vpn)  # leaves the bare link out
     names = [name for name, each in WORKLOADS.items() if not each.only_when_named]
     workloads = [f"{name}:load=both" if name == "loaded-latency" else name for name in names]
     results = measure(tmp_path, vpns=[vpn], workloads=workloads, duration=0.5)

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from meshbench.model.trial import Status
 from meshbench.results.run import Run
-from meshbench.results.trial import Status
 from running import measure, meshbench, require, samples, stand_in
 
 ON_YUKI_AS_CLIENT = 'case "$(cat /proc/sys/kernel/hostname) $*" in "yuki --client"*) {};; esac'

@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-from meshbench.checks import judge
+from meshbench.judge.checks import judge
+from meshbench.model.trial import Status
 from meshbench.results.run import Run
-from meshbench.results.trial import Status
-from meshbench.rigs.host import wait_until
+from meshbench.system.host import wait_until
 from runner.recorded import with_evidence
 from running import MESHBENCH, marked_processes, measure, meshbench, require, samples, stand_in
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from meshbench.results.run import Run
-from meshbench.rigs.host import shell, wait_until
-from meshbench.rigs.lab import Lab
-from meshbench.tools import find_program
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.host import shell, wait_until
+from meshbench.system.tools import find_program
 from running import MESHBENCH, ROOT, marked_processes, own_network, require
 
 # Runs "$@" as nobody, after making the folders in $VISIBLE reachable to that user.

@@ -7,15 +7,17 @@ from dataclasses import replace
 
 import pytest
 
-from meshbench.campaign.launch import launch
-from meshbench.errors import MissingRequirementError
-from meshbench.planning.availability import survey
-from meshbench.planning.request import RunOptions, resolve
+from meshbench.execute.launch import launch
+from meshbench.model.errors import MissingRequirementError
+from meshbench.plan.availability import survey
+from meshbench.plan.options import RunOptions
+from meshbench.plan.request import resolve
 from meshbench.results.run import Run
-from meshbench.rigs.lab import Lab, requirements
-from meshbench.rigs.local import ThisMachine
-from meshbench.tools import find_program
-from meshbench.workloads import WORKLOADS
+from meshbench.rigs.lab import requirements
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.local import ThisMachine
+from meshbench.system.tools import find_program
+from meshbench.workloads.registry import WORKLOADS
 from running import MESHBENCH, ROOT, Unwatched, meshbench, require, stand_in
 
 PING = ["--workload", "ping", "--duration", "0.2", "--repeats", "1", "--links", "1"]

@@ -9,10 +9,10 @@ from collections import Counter
 
 import pytest
 
-from meshbench.campaign.resume import ResumeOptions, resume
-from meshbench.errors import MissingRequirementError
+from meshbench.execute.resume import ResumeOptions, resume
+from meshbench.model.errors import MissingRequirementError
 from meshbench.results.run import Run
-from meshbench.rigs.host import in_parallel, shell, wait_until
+from meshbench.system.host import in_parallel, shell, wait_until
 from running import (
     MESHBENCH,
     Unwatched,
@@ -88,7 +88,9 @@ def test_a_changed_vpn_or_tool_is_refused_unless_allowed(tmp_path, monkeypatch):
     lose = next(out.glob("attempts/*nebula*"))
     lose.unlink()
     stand_in(tmp_path, monkeypatch, "nebula", 'exec "$real" "$@"')
-    stand_in(tmp_path, monkeypatch, "ping", '[ $1 != -V ] || exec echo iputils 99.1\nexec "$real" "$@"')
+    stand_in(
+        tmp_path, monkeypatch, "ping", '[ $1 != -V ] || exec echo iputils 99.1\nexec "$real" "$@"'
+    )
 
     refused = meshbench("resume", out)
     assert refused.returncode == 3 and not lose.exists()

@@ -5,13 +5,13 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from meshbench.catalog import is_valid_name
+from meshbench.catalog.loading import is_valid_name
 from meshbench.catalog.render import Folders
-from meshbench.mesh.leftovers import Baseline
-from meshbench.rigs.host import shell, wait_until
-from meshbench.rigs.lab import Lab
+from meshbench.rigs.lab.rig import Lab
 from meshbench.rigs.ssh import paths
-from meshbench.workloads.support.workbench import WORK
+from meshbench.system.host import shell, wait_until
+from meshbench.vpn.leftovers import Baseline
+from meshbench.workloads.support.work_folder import WORK
 
 
 def test_a_wrapped_or_renamed_program_is_a_leftover(tmp_path):

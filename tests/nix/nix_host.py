@@ -9,7 +9,7 @@ import sysconfig
 import tomllib
 from pathlib import Path
 
-from meshbench.tools import find_program
+from meshbench.system.tools import find_program
 from nix.workbench import PROJECT, write
 
 STAND_INS = Path(__file__).with_name("stand-ins")

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import meshbench
-from meshbench.tools import Tool
+from meshbench.system.tools import Tool
 from nix.workbench import PROJECT
 
 needs_nix = pytest.mark.skipif(not shutil.which("nix-instantiate"), reason="Nix is not installed")

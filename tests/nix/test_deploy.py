@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from meshbench.cli import app
-from meshbench.errors import BadInputError, MeshbenchError, MissingRequirementError
+from meshbench.model.errors import BadInputError, MeshbenchError, MissingRequirementError
 from nix.workbench import PROJECT, PUBLIC_KEY, fill_in_machines, write
 
 pytestmark = pytest.mark.skipif(

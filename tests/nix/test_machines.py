@@ -2,7 +2,7 @@
 
 import pytest
 
-from meshbench.catalog import load_catalog
+from meshbench.catalog.loading import load_catalog
 from meshbench.rigs.ssh.daemons import Deployed
 from nix.workbench import MACHINES, EvaluationError, add_throw_away_vars, fill_in_machines, write
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from meshbench.catalog import load_catalog
+from meshbench.catalog.loading import load_catalog
 from nix.workbench import (
     PROJECT,
     EvaluationError,

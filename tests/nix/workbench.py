@@ -46,7 +46,7 @@ def lock_nodes(flake):
 
 
 @dataclass
-class Workbench:
+class WorkFolder:
     trees: Path
     folder: Path
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from meshbench.rigs.host import in_parallel
-from meshbench.rigs.ssh import SshRig, parse_hosts
+from meshbench.rigs.ssh.targets import parse_hosts
+from meshbench.rigs.ssh.testbed import SshTestbed
+from meshbench.system.host import in_parallel
 from qemu.guests import Guests, why_not
 from qemu.kernel import NoKernelError
 from qemu.owner import make_own_settings, state_of
@@ -31,5 +32,5 @@ def guests(booted, monkeypatch):
 
 @pytest.fixture
 def rig(guests):
-    with SshRig(parse_hosts(guests.specs, {})) as rig:
+    with SshTestbed(parse_hosts(guests.specs, {})) as rig:
         yield rig

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from meshbench.rigs.host import wait_until
+from meshbench.system.host import wait_until
 from qemu.disk import build_disk
 from qemu.kernel import build_initramfs, debian_kernel
 from ssh.client import Client

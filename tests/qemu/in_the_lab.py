@@ -3,7 +3,7 @@
 import json
 import sys
 
-from meshbench.rigs.lab import Lab
+from meshbench.rigs.lab.rig import Lab
 
 # Batches of ten datagrams of 1,000 bytes.
 _SEND = """

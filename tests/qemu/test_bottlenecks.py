@@ -2,9 +2,9 @@
 
 import pytest
 
-from meshbench.campaign.bottleneck_check import check_bottlenecks
-from meshbench.impairment.netem import parse_netem
-from meshbench.rigs.ssh.network import IFB
+from meshbench.execute.bottleneck_check import check_bottlenecks
+from meshbench.model.netem import parse_netem
+from meshbench.rigs.ssh.filters import IFB
 
 pytestmark = pytest.mark.qemu
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from meshbench.catalog import load_catalog
-from meshbench.errors import HostError
-from meshbench.planning.profiles import choose_tuning
-from meshbench.rigs.host import shell
+from meshbench.catalog.loading import load_catalog
+from meshbench.model.errors import HostError
+from meshbench.plan.profiles import choose_tuning
+from meshbench.system.host import shell
 
 pytestmark = pytest.mark.qemu
 

@@ -9,9 +9,10 @@ import time
 
 import pytest
 
-from meshbench.errors import MissingRequirementError
-from meshbench.rigs.host import in_parallel, wait_until
-from meshbench.rigs.ssh import SshRig, parse_hosts
+from meshbench.model.errors import MissingRequirementError
+from meshbench.rigs.ssh.targets import parse_hosts
+from meshbench.rigs.ssh.testbed import SshTestbed
+from meshbench.system.host import in_parallel, wait_until
 from qemu.owner import finish_run, records, samples, start_run, state_of
 
 pytestmark = pytest.mark.qemu
@@ -22,11 +23,11 @@ import sys, time
 from meshbench.catalog import load_catalog
 from meshbench.mesh import Mesh
 from meshbench.mesh.choice import choose_vpn
-from meshbench.rigs.ssh import SshRig, parse_hosts
+from meshbench.rigs.ssh import SshTestbed, parse_hosts
 from meshbench.workloads.support import network
 from types import SimpleNamespace
 
-with SshRig(parse_hosts(sys.argv[1:], {})) as rig:
+with SshTestbed(parse_hosts(sys.argv[1:], {})) as rig:
     rig.impair("delay 5ms", "packets", 0)
     mesh = Mesh(rig, choose_vpn("wireguard", load_catalog()))
     mesh.up()
@@ -94,7 +95,7 @@ def test_the_hosts_clean_up_by_themselves_after_kill_9(guests, tmp_path):
         "tc qdisc; test -s /var/lib/meshbench/run/wireguard/secrets/private.key"
     )
 
-    second = SshRig(parse_hosts(guests.specs, {}))
+    second = SshTestbed(parse_hosts(guests.specs, {}))
     with (
         pytest.raises(MissingRequirementError, match=f"another run .*process {process.pid}"),
         second,

@@ -6,12 +6,13 @@ import shlex
 
 import pytest
 
-from meshbench.catalog import Module
-from meshbench.catalog.models import Node, Vpn
-from meshbench.errors import HostError
-from meshbench.rigs.host import in_parallel, wait_until
+from meshbench.catalog.declarations import NodeConfig, Vpn
+from meshbench.catalog.loading import Module
+from meshbench.model.errors import HostError
 from meshbench.rigs.rig import Deployment
-from meshbench.rigs.ssh import SshRig, parse_hosts
+from meshbench.rigs.ssh.targets import parse_hosts
+from meshbench.rigs.ssh.testbed import SshTestbed
+from meshbench.system.host import in_parallel, wait_until
 
 pytestmark = pytest.mark.qemu
 
@@ -56,7 +57,7 @@ def deployed(guests, toy):
         echo {shlex.quote(json.dumps(description))} > /etc/meshbench/vpns/toy.json
         echo {shlex.quote(_DEPLOYED_UNIT)} > {unit}"""
     in_parallel(lambda guest: guest.succeed(deploy), pair)
-    with SshRig(parse_hosts(guests.specs[:2], {})) as rig:
+    with SshTestbed(parse_hosts(guests.specs[:2], {})) as rig:
         yield rig
     # rmdir fails if the run has left a marker.
     undo = f"rm -r {unit} /etc/meshbench; cd /var/lib; rmdir -p meshbench/active"
@@ -64,7 +65,7 @@ def deployed(guests, toy):
 
 
 def node(*services):
-    return Node.model_validate({"services": list(services)})
+    return NodeConfig.model_validate({"services": list(services)})
 
 
 def sleeping(guest):

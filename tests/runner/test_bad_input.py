@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
-from meshbench.catalog import load_catalog
-from meshbench.errors import BadInputError
-from meshbench.planning.request import RunOptions, resolve
+from meshbench.catalog.loading import load_catalog
+from meshbench.model.errors import BadInputError
+from meshbench.plan.options import RunOptions
+from meshbench.plan.request import resolve
 from running import ROOT, meshbench, require
 
 

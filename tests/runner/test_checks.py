@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from meshbench.campaign.ledger import Ledger
-from meshbench.checks import judge
-from meshbench.metrics import HEADLINE_METRICS, METRICS
+from meshbench.execute.ledger import Ledger
+from meshbench.judge.checks import judge
+from meshbench.model.metrics import HEADLINE_METRICS, METRICS
+from meshbench.model.records import ImpairmentCounters
+from meshbench.model.trial import Status
 from meshbench.results.folder import RunWriter
-from meshbench.results.records import ImpairmentCounters
 from meshbench.results.run import Run
-from meshbench.results.trial import Status
 from runner.recorded import FORMAT_1, attempt, attempts, command, with_command, with_evidence
 
 

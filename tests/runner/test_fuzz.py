@@ -8,19 +8,19 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from meshbench.catalog import load_catalog
-from meshbench.checks import judge
-from meshbench.errors import BadInputError
-from meshbench.impairment.netem import KEYWORDS, parse_netem
-from meshbench.impairment.qdiscs import chain_commands
-from meshbench.impairment.verification import verification_seconds
-from meshbench.mesh.choice import choose_vpn
-from meshbench.names import split_list
-from meshbench.planning import sweeps
-from meshbench.planning.cases import choose_cases
-from meshbench.planning.options import parse_counts, parse_percentage
+from meshbench.catalog.choice import choose_vpn
+from meshbench.catalog.loading import load_catalog
+from meshbench.judge.checks import judge
+from meshbench.model.errors import BadInputError
+from meshbench.model.names import split_list
+from meshbench.model.netem import KEYWORDS, parse_netem
+from meshbench.network.qdiscs import chain_commands
+from meshbench.network.verification import verification_seconds
+from meshbench.plan import sweeps
+from meshbench.plan.cases import choose_cases
+from meshbench.plan.options import parse_counts, parse_percentage
 from meshbench.results.run import Run
-from meshbench.rigs.ssh import parse_hosts
+from meshbench.rigs.ssh.targets import parse_hosts
 from runner.recorded import FORMAT_1, attempts, with_command
 from running import require
 

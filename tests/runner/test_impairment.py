@@ -4,9 +4,9 @@ import statistics
 
 import pytest
 
-from meshbench.impairment.fate import fate_drawer
-from meshbench.impairment.netem import parse_netem, runs_in_reverse
-from meshbench.impairment.verification import discrepancy, disorder, expectation, probing
+from meshbench.model.netem import parse_netem, runs_in_reverse
+from meshbench.network.fate import fate_drawer
+from meshbench.network.verification import discrepancy, disorder, expectation, probing
 
 LOW = "delay 2ms 2ms loss 0.25% reorder 0.5% 25%"
 MEDIUM = "delay 4ms 7ms loss 1% reorder 2.5% 50%"

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from meshbench import __version__
-from meshbench.catalog import load_catalog
+from meshbench.catalog.loading import load_catalog
 from meshbench.catalog.remedies import vpn_remedy
-from meshbench.invocation import command_line, without_paths
+from meshbench.system.invocation import command_line, without_paths
 from running import ROOT, meshbench, require
 
 

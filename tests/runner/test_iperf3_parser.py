@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from meshbench.checks import judge
-from meshbench.results.reading import TrialError
-from meshbench.results.trial import Status
-from meshbench.workloads import WORKLOADS
+from meshbench.judge.checks import judge
+from meshbench.model.reading import TrialError
+from meshbench.model.trial import Status
+from meshbench.workloads.registry import WORKLOADS
 from runner.recorded import attempt, command, with_command
 from running import shared
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from meshbench.results.reading import TrialError
-from meshbench.results.records import Command
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Command
 from meshbench.workloads.support.pings import latency_reading, parse_pings
 from running import shared
 

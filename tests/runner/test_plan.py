@@ -2,9 +2,10 @@ from collections import Counter
 
 import pytest
 
-from meshbench.planning.availability import survey
-from meshbench.planning.plan import make_plan
-from meshbench.planning.request import RunOptions, resolve
+from meshbench.plan.availability import survey
+from meshbench.plan.options import RunOptions
+from meshbench.plan.request import resolve
+from meshbench.plan.schedule import make_plan
 from running import require
 
 

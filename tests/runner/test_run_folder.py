@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from meshbench.errors import BadInputError
+from meshbench.model.errors import BadInputError
+from meshbench.model.trial import Status
 from meshbench.results.folder import RunWriter
 from meshbench.results.run import Run
-from meshbench.results.trial import Status
 from runner.recorded import FORMAT_1, attempts
 
 

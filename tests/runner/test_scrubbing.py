@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from meshbench.catalog.models import Generator, Node, Service
-from meshbench.errors import HostError
-from meshbench.mesh import Mesh
-from meshbench.mesh.keys import KeyFiles, Keys
-from meshbench.rigs.host import Host, shell
+from meshbench.catalog.declarations import Generator, NodeConfig, Service
+from meshbench.model.errors import HostError
+from meshbench.system.host import Host, shell
+from meshbench.vpn.keys import KeyFiles, Keys
+from meshbench.vpn.mesh import Mesh
 
 KEY = hashlib.sha256(b"a key").digest()
 SPELLINGS = {
@@ -50,7 +50,7 @@ class Dying:
     """Stands in for units that Clan deployed. They log their key, and one of their own making."""
 
     def __init__(self, file):
-        self.node = Node(services=[Service(name="vpn", run=f"exec vpn --key={file}")])
+        self.node = NodeConfig(services=[Service(name="vpn", run=f"exec vpn --key={file}")])
         self._log = f"log() {{ echo password $(cat {file}) session {KEY.hex()} {HARMLESS}; }}"
 
     def start(self):

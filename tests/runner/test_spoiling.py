@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from meshbench.campaign.load import load_between, parse_usage
-from meshbench.checks import judge
-from meshbench.results.records import ImpairmentCounters, Interference, Load
-from meshbench.results.trial import Outcome, Status
+from meshbench.execute.load import load_between, parse_usage
+from meshbench.judge.checks import judge
+from meshbench.model.records import ImpairmentCounters, Interference, Load
+from meshbench.model.trial import Outcome, Status
 from runner.recorded import attempt, with_command, with_evidence
 
 TIMEOUT = Outcome(status=Status.TIMEOUT, reason="iperf3 had not ended")

@@ -4,11 +4,12 @@ from collections import Counter
 
 import pytest
 
-from meshbench.errors import BadInputError
-from meshbench.planning.availability import survey
-from meshbench.planning.plan import make_plan
-from meshbench.planning.request import RunOptions, resolve
-from meshbench.planning.study import shipped_studies
+from meshbench.model.errors import BadInputError
+from meshbench.plan.availability import survey
+from meshbench.plan.options import RunOptions
+from meshbench.plan.request import resolve
+from meshbench.plan.schedule import make_plan
+from meshbench.plan.study import shipped_studies
 from running import ROOT, meshbench, require
 
 

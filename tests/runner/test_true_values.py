@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from meshbench.results.reading import TrialError
-from meshbench.results.records import Command
-from meshbench.results.trial import Status
-from meshbench.workloads import WORKLOADS
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Command
+from meshbench.model.trial import Status
+from meshbench.workloads.registry import WORKLOADS
 from runner.recorded import attempt, command, with_command, with_evidence
 from running import shared
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from meshbench.tools import find_program
+from meshbench.system.tools import find_program
 from ssh.client import Client, make_key
 
 

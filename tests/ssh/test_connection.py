@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from meshbench.errors import HostError, MissingRequirementError
-from meshbench.rigs.host import shell, wait_until
-from meshbench.rigs.ssh import SshRig, Target, parse_hosts
+from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.rigs.ssh.connection import SshHost
+from meshbench.rigs.ssh.targets import Target, parse_hosts
+from meshbench.rigs.ssh.testbed import SshTestbed
+from meshbench.system.host import shell, wait_until
 from ssh.client import make_key
 
 
@@ -20,7 +21,7 @@ def host(client, tmp_path_factory):
 
 
 def refusal(*specs, programs=None):
-    rig = SshRig(parse_hosts(specs, {}), programs)
+    rig = SshTestbed(parse_hosts(specs, {}), programs)
     with pytest.raises(MissingRequirementError) as caught, rig:
         pass
     problems = {}

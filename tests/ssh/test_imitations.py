@@ -1,7 +1,7 @@
 """A real host's imitations are named before the run."""
 
-from meshbench.rigs.local import ThisMachine
 from meshbench.rigs.ssh.survey import survey
+from meshbench.system.local import ThisMachine
 from running import require, stand_in
 
 

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from meshbench.results.reading import TrialError
-from meshbench.results.records import Command
-from meshbench.results.trial import Status
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Command
+from meshbench.model.trial import Status
 from meshbench.workloads.reboot import Reboot, RebootOptions
 
 

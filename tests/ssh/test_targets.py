@@ -1,8 +1,9 @@
 import pytest
 
-from meshbench.catalog.models import Machine
-from meshbench.errors import BadInputError
-from meshbench.rigs.ssh import SshRig, parse_hosts
+from meshbench.catalog.declarations import Machine
+from meshbench.model.errors import BadInputError
+from meshbench.rigs.ssh.targets import parse_hosts
+from meshbench.rigs.ssh.testbed import SshTestbed
 
 
 def machines(*addresses):
@@ -23,7 +24,7 @@ def test_no_address_anywhere_means_the_lab():
 
 def test_machines_supply_the_hosts():
     targets = parse_hosts([], machines("192.0.2.1", "192.0.2.2", "192.0.2.3"))
-    assert SshRig.describe(targets) == (
+    assert SshTestbed.describe(targets) == (
         "ssh (lom=bench@192.0.2.1, yuki=bench@192.0.2.2, luna=bench@192.0.2.3)"
     )
 

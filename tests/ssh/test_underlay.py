@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from meshbench.catalog.models import Machine
-from meshbench.rigs.ssh import Target
+from meshbench.catalog.declarations import Machine
 from meshbench.rigs.ssh.survey import choose_underlay
+from meshbench.rigs.ssh.targets import Target
 
 ADDRESSES = {"wan": ["198.51.100.7", "2001:db8::7"], "lan": ["192.0.2.1"], "mgmt": ["203.0.113.1"]}
 

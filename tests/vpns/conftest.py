@@ -1,8 +1,8 @@
 import pytest
 
-from meshbench.errors import MissingRequirementError
-from meshbench.rigs.lab import Lab
-from meshbench.tools import NIX_INSTANTIATE, find_program
+from meshbench.model.errors import MissingRequirementError
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.tools import NIX_INSTANTIATE, find_program
 
 
 @pytest.fixture(scope="session")

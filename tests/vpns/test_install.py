@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from meshbench.catalog import load_catalog
+from meshbench.catalog.loading import load_catalog
 from vpns.variants import meshbench, write_variant
 
 

@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from meshbench.catalog import load_catalog
+from meshbench.catalog.choice import VpnChoice
+from meshbench.catalog.loading import load_catalog
 from meshbench.catalog.nix import declarations_root
 from meshbench.catalog.render import check_node
-from meshbench.mesh import Mesh
-from meshbench.mesh.choice import VpnChoice
-from meshbench.mesh.detours import detours
-from meshbench.rigs.lab import Lab
-from meshbench.tools import find_program
+from meshbench.rigs.lab.rig import Lab
+from meshbench.system.tools import find_program
+from meshbench.vpn.detours import detours
+from meshbench.vpn.mesh import Mesh
 from vpns.variants import ALL_PASSED, meshbench, outcomes, write_variant
 
 ROOT = declarations_root()
@@ -75,7 +75,7 @@ def test_tinc_meshes_on_a_long_path(tunnels, modules, monkeypatch):
     """Where a key sent through the third host would arrive after a newer one."""
     if not is_installed(modules["tinc"].vpn):
         pytest.skip(f"tinc is not installed. {modules['tinc'].vpn.install.remedy('tinc')}")
-    monkeypatch.setattr("meshbench.mesh.CONNECT_SECONDS", 40)
+    monkeypatch.setattr("meshbench.vpn.mesh.CONNECT_SECONDS", 40)
     with Lab(["one", "two", "three"]) as lab:
         lab.impair("delay 50ms", "packets", 0)
         mesh = Mesh(lab, VpnChoice(modules["tinc"]))

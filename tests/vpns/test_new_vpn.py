@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from meshbench.catalog import load_catalog
+from meshbench.catalog.loading import load_catalog
 from meshbench.catalog.nix import declarations_root
 from vpns.variants import ALL_PASSED, meshbench, outcomes
 

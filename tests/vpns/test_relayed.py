@@ -4,8 +4,8 @@ import csv
 
 import pytest
 
-from meshbench.catalog import load_catalog
-from meshbench.tools import find_program
+from meshbench.catalog.loading import load_catalog
+from meshbench.system.tools import find_program
 from vpns.variants import meshbench, write_variant
 
 # The other hosts know only the hub, which forwards. With no probe, only the underlay can tell.

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from meshbench.catalog import load_catalog
-from meshbench.conformance import watcher
-from meshbench.conformance.command import check_vpns
-from meshbench.conformance.leaks import Secrets
-from meshbench.errors import MeshbenchError
-from meshbench.scaffold import write_module
+from meshbench.catalog.loading import load_catalog
+from meshbench.doctor.conformance import watcher
+from meshbench.doctor.conformance.command import check_vpns
+from meshbench.model.errors import MeshbenchError
+from meshbench.provision.scaffold import write_module
+from meshbench.system.scrubbing import Secrets
 from vpns.variants import ALL_PASSED, outcomes, write_variant
 
 # Both are the lab's own: its centre, and the check's stand-in resolver.
@@ -103,9 +103,9 @@ BROKEN = {
 @pytest.fixture
 def check(tunnels, tmp_path, capsys, monkeypatch):
     """Checks a variant of the folder that new-vpn writes, and returns what was printed."""
-    monkeypatch.setattr("meshbench.mesh._DIRECT_SECONDS", 0)
-    monkeypatch.setattr("meshbench.conformance._SHORTEST_WATCH_SECONDS", 0)
-    monkeypatch.setattr("meshbench.conformance.links._ANSWER_SECONDS", 1)
+    monkeypatch.setattr("meshbench.vpn.mesh._DIRECT_SECONDS", 0)
+    monkeypatch.setattr("meshbench.doctor.conformance.rules._SHORTEST_WATCH_SECONDS", 0)
+    monkeypatch.setattr("meshbench.doctor.conformance.links._ANSWER_SECONDS", 1)
 
     def run(*changes, passes=False):
         write_variant(tmp_path / "trial", write_module("base", tmp_path) / "vpn.nix", *changes)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from meshbench.errors import BadInputError
-from meshbench.metrics import METRICS, headline_metric
-from meshbench.names import resolve_name
-from meshbench.results.trial import BARE_LINK, Cell
+from meshbench.model.errors import BadInputError
+from meshbench.model.metrics import METRICS, headline_metric
+from meshbench.model.names import resolve_name
+from meshbench.model.trial import BARE_LINK, CellKey
 from meshbench_analysis.compare.sides import Side, read_sides
 from meshbench_analysis.compare.surroundings import differences
 from meshbench_analysis.evidence.values import shift_between
@@ -18,8 +18,8 @@ USUAL_DRIFT = 0.3
 
 
 @dataclass(frozen=True)
-class Line:
-    cell: Cell
+class ComparedRow:
+    cell: CellKey
     pair: Pair
     judgement: Judgement
 
@@ -29,8 +29,8 @@ class Comparison:
     before: Side
     after: Side
     threshold: float
-    lines: list[Line]
-    unmatched: list[tuple[Cell, str]]  # with the side that has it
+    lines: list[ComparedRow]
+    unmatched: list[tuple[CellKey, str]]  # with the side that has it
     differences: list[tuple[str, str, str]]
     warnings: list[str]
 
@@ -73,14 +73,16 @@ def compare(
         before=first,
         after=second,
         threshold=threshold,
-        lines=[Line(*each, judgement) for each, judgement in zip(asked, judgements, strict=True)],
+        lines=[
+            ComparedRow(*each, judgement) for each, judgement in zip(asked, judgements, strict=True)
+        ],
         unmatched=unmatched,
         differences=differences(first, second),
         warnings=distinct([*warnings, *first.campaign.warnings, *second.campaign.warnings]),
     )
 
 
-def _seen_drift(first: Side, second: Side, cell: Cell, metric: str) -> float:
+def _seen_drift(first: Side, second: Side, cell: CellKey, metric: str) -> float:
     """By how much the bare link under a VPN changed between two runs: that is not the VPN's."""
     # Where the sides name different networks, the bare link is meant to change.
     if cell[0] == BARE_LINK or (first.dimension != "vpn" and first.value != second.value):

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Container, Sequence
 
-from meshbench.metrics import metric_info
-from meshbench.results.trial import DEFAULT_TUNING, Cell
+from meshbench.model.metrics import metric_info
+from meshbench.model.trial import DEFAULT_TUNING, CellKey
 from meshbench_analysis.campaign import Observation, absence_of
-from meshbench_analysis.compare.comparison import Comparison, Line
+from meshbench_analysis.compare.comparison import ComparedRow, Comparison
 from meshbench_analysis.evidence.values import shift_between
 from meshbench_analysis.evidence.verdicts import RISK, Verdict
 from meshbench_analysis.tables import markdown_text
 from meshbench_analysis.text import counted, distinct, with_unit
 
-_HEADER = ("Cell", "Metric", "Before", "After", "Ratio", "Interval", "Verdict")
+_HEADER = ("CellKey", "Metric", "Before", "After", "Ratio", "Interval", "Verdict")
 _MOST_UNMATCHED = 20
 
 
@@ -72,7 +72,7 @@ def _advice(comparison: Comparison) -> str:
     return advice if wanted else ""
 
 
-def _row(line: Line) -> tuple[str, ...]:
+def _row(line: ComparedRow) -> tuple[str, ...]:
     pair, shift, ratio = line.pair, line.judgement.shift, line.judgement.ratio
     verdict = line.judgement.verdict
     sides = [_alone(each, pair.metric) for each in (pair.before, pair.after)]
@@ -98,7 +98,7 @@ def _mean(value: float, starts: int, metric: str) -> str:
     return f"{with_unit(value, metric_info(metric).unit)} ({counted(starts, 'start')})"
 
 
-def _note(line: Line) -> str:
+def _note(line: ComparedRow) -> str:
     parts, shift = [line.judgement.why], line.judgement.shift
     if shift and not shift.logarithmic:
         parts.append("zeros have no ratio, so these are plain means")
@@ -111,7 +111,7 @@ def _note(line: Line) -> str:
     return "; ".join(distinct(parts))
 
 
-def _name(cell: Cell) -> str:
+def _name(cell: CellKey) -> str:
     return ", ".join(part for part in cell if part not in ("", DEFAULT_TUNING))
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from meshbench.errors import BadInputError
-from meshbench.names import nearest_hint
-from meshbench.results.trial import Cell
+from meshbench.model.errors import BadInputError
+from meshbench.model.names import nearest_hint
+from meshbench.model.trial import CellKey
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.findings import grouped
-from meshbench_analysis.readers import read_campaigns
+from meshbench_analysis.readers.discovery import read_campaigns
 from meshbench_analysis.text import distinct, listed, settings_of
 
 _FIELDS = ("vpn", "profile", "tuning")  # the first of a cell's
@@ -31,10 +31,10 @@ class Side:
         every = self.campaign.observations
         return [e for e in every if not self.dimension or _value(e, self.dimension) == self.value]
 
-    def cells(self, ignoring: str) -> dict[Cell, list[Observation]]:
+    def cells(self, ignoring: str) -> dict[CellKey, list[Observation]]:
         """Keyed without the dimension in which the sides differ."""
 
-        def key(each: Observation) -> Cell:
+        def key(each: Observation) -> CellKey:
             vpn, profile, tuning = ("" if f == ignoring else _value(each, f) for f in _FIELDS)
             variant = [s for s in settings_of(each.trial.variant) if s.split("=")[0] != ignoring]
             return (vpn, profile, tuning, each.trial.workload, ";".join(variant))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from meshbench.metrics import metric_info
+from meshbench.model.metrics import metric_info
 from meshbench_analysis.campaign import Observation
 from meshbench_analysis.evidence.failures import broke_outright, fail_more, failure_share
 from meshbench_analysis.evidence.values import Ratio, Shift, shift_between

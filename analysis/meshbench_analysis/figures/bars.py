@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
-from meshbench.intervals import STARTS_FOR_INTERVAL
+from meshbench.model.intervals import STARTS_FOR_INTERVAL
 from meshbench_analysis.figures.sheet import (
     LINE,
     MARGIN,

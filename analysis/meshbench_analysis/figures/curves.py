@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import TextPath
 from matplotlib.ticker import NullLocator
 
-from meshbench.metrics import metric_info
+from meshbench.model.metrics import metric_info
 from meshbench_analysis.figures.sheet import (
     MARGIN,
     SMALL_FONT,

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from meshbench.errors import BadInputError
-from meshbench.invocation import command_line
+from meshbench.model.errors import BadInputError
 from meshbench.results.run import RECORD_FOLDERS
+from meshbench.system.invocation import command_line
 from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.readers import runs, thesis
-from meshbench_analysis.readers.thesis_layout import PROFILES, is_hidden, looks_like_result
+from meshbench_analysis.readers.thesis.layout import PROFILES, is_hidden, looks_like_result
 from meshbench_analysis.text import one_line
 
 _DEEPEST = 8

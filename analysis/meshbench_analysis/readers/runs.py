@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from meshbench.checks import judge
-from meshbench.results.manifest import HostInfo, Manifest, PlannedVpn, apart_from_layout
-from meshbench.results.records import Attempt, MeshRecord
+from meshbench.judge.checks import judge
+from meshbench.judge.spoiling import crowding
+from meshbench.model.records import Attempt, MeshRecord
+from meshbench.model.trial import Setting, spell_value
+from meshbench.results.manifest import HostInfo, Manifest, Subject, apart_from_layout
 from meshbench.results.run import Run, TrialResult
-from meshbench.results.trial import Setting, spell_value
-from meshbench.spoiling import crowding
 from meshbench_analysis.campaign import (
     MEASURING,
     RTP_HEADER,
@@ -22,7 +22,8 @@ from meshbench_analysis.campaign import (
     Observation,
     VpnInfo,
 )
-from meshbench_analysis.readers import thesis_documents, thesis_tests
+from meshbench_analysis.readers.thesis import documents as thesis_documents
+from meshbench_analysis.readers.thesis import tests as thesis_tests
 from meshbench_analysis.text import distinct, one_line
 
 _IMPAIRING = {
@@ -116,7 +117,7 @@ def _tool_cpu(attempt: Attempt) -> dict[str, float]:
     return {}
 
 
-def _vpn(planned: PlannedVpn, meshes: list[MeshRecord]) -> VpnInfo:
+def _vpn(planned: Subject, meshes: list[MeshRecord]) -> VpnInfo:
     starts = [mesh for mesh in meshes if mesh.vpn == planned.name]
     mesh = next((each for each in starts if not each.error), starts[0] if starts else None)
     title = one_line(mesh.title if mesh else planned.title)
@@ -157,7 +158,7 @@ def _method(run: Run) -> dict[str, str]:
         "Measured": manifest.created,
         "Command": shlex.join(manifest.command),
         "meshbench": manifest.meshbench,
-        "Rig": rig.description,
+        "Testbed": rig.description,
         "Links": f"{rig.link_mbit:g} Mbit/s" if rig.link_mbit else "not limited by meshbench",
         "Impairment": f"{rig.backend}; {'; or '.join(_IMPAIRING[m] for m in _modes(manifest))}",
         "Preset": plan.preset,

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from meshbench.intervals import STARTS_FOR_INTERVAL
+from meshbench.model.intervals import STARTS_FOR_INTERVAL
 from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.experiments import Analysis, Condition
 from meshbench_analysis.findings import Rule

@@ -4,7 +4,7 @@ import re
 import statistics
 from dataclasses import dataclass
 
-from meshbench.results.trial import BARE_LINK
+from meshbench.model.trial import BARE_LINK
 from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.text import counted, one_line
 
@@ -15,7 +15,7 @@ _MILLISECONDS = {"s": 1e3, "sec": 1e3, "secs": 1e3, "ms": 1.0, "msec": 1.0, "mse
 
 
 @dataclass(frozen=True)
-class Check:
+class ImpairmentRow:
     profile: str
     method: str
     expected_rtt: float | None = None
@@ -35,15 +35,15 @@ def delay_and_jitter(netem: str) -> tuple[float, float]:
     return delay, jitter
 
 
-def impairment_checks(campaign: Campaign) -> list[Check]:
+def impairment_checks(campaign: Campaign) -> list[ImpairmentRow]:
     return [check for profile in campaign.profiles for check in _checks(campaign, profile)]
 
 
-def _checks(campaign: Campaign, profile: str) -> list[Check]:
+def _checks(campaign: Campaign, profile: str) -> list[ImpairmentRow]:
     if not campaign.native:
         return [_from_pings(campaign, profile)]
     checks = [
-        Check(
+        ImpairmentRow(
             profile,
             f"{counted(check.probes, 'probe')} {check.source}→{check.target} through the "
             f"{check.backend}, before repeat {check.repeat}",
@@ -57,10 +57,10 @@ def _checks(campaign: Campaign, profile: str) -> list[Check]:
         for check in campaign.profile_checks
         if check.profile == profile
     ]
-    return checks or [Check(profile, "not measured")]
+    return checks or [ImpairmentRow(profile, "not measured")]
 
 
-def _from_pings(campaign: Campaign, profile: str) -> Check:
+def _from_pings(campaign: Campaign, profile: str) -> ImpairmentRow:
     """The thesis's harness did not check its profiles, but it did ping the bare link."""
     netem = campaign.profiles[profile]
     delay, jitter = delay_and_jitter(netem)
@@ -68,7 +68,7 @@ def _from_pings(campaign: Campaign, profile: str) -> Check:
     one_way = (delay + jitter) ** 2 / (4 * jitter) if jitter > delay else delay
     loss = float(match[1]) / 100 if (match := _LOSS.search(netem)) else 0.0
     clean, impaired = (_bare_ping(campaign, name, "rtt") for name in ("baseline", profile))
-    return Check(
+    return ImpairmentRow(
         profile,
         "not measured" if impaired is None else "the bare link's ping trials",
         2 * one_way,

@@ -5,7 +5,7 @@ from collections import Counter
 
 import jinja2
 
-from meshbench.metrics import metric_info
+from meshbench.model.metrics import metric_info
 from meshbench_analysis import text
 from meshbench_analysis.campaign import Campaign, absence_of
 from meshbench_analysis.conclusions import Conclusions

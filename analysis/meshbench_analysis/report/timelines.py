@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from meshbench.metrics import metric_info
+from meshbench.model.metrics import metric_info
 from meshbench_analysis.campaign import Curve
 from meshbench_analysis.experiments import CellResult, Condition, Experiment
 from meshbench_analysis.grid import Row
@@ -28,7 +28,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Panel:
+class TimelinePanel:
     row: Row
     cell: CellResult
     lines: list[Line]
@@ -44,7 +44,7 @@ class Timeline:
     top: float
     seconds: float
     labels: list[str]
-    panels: list[Panel]
+    panels: list[TimelinePanel]
 
     @property
     def title(self) -> str:
@@ -73,7 +73,7 @@ def _timeline(experiment: Experiment, metric: str, condition: Condition) -> Time
     seconds, highest = np.max([curve.points.max(axis=0) for _, curve in shown], axis=0)
     size = np.array([seconds or 1.0, linear_ticks(highest)[-1]])
     panels = [
-        Panel(
+        TimelinePanel(
             row,
             cells[row],
             [Line(label, _polyline(curve.points / size)) for label, curve in group[:MOST_LINES]],

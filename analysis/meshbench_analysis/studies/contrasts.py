@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from meshbench.metrics import metric_info
-from meshbench.results.trial import DEFAULT_TUNING
+from meshbench.model.metrics import metric_info
+from meshbench.model.trial import DEFAULT_TUNING
 from meshbench_analysis.campaign import absence_of
 from meshbench_analysis.evidence.values import Ratio
 from meshbench_analysis.evidence.verdicts import (

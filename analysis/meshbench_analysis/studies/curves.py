@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from meshbench.metrics import headline_metric, metric_info
-from meshbench.results.trial import BARE_LINK
+from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.trial import BARE_LINK
 from meshbench_analysis.campaign import all_stalled
 from meshbench_analysis.grid import Row
 from meshbench_analysis.statistics import Estimate
-from meshbench_analysis.studies.places import PROFILE, SETTING, VPN, Parameter, Place, Value
+from meshbench_analysis.studies.places import PROFILE, SETTING, VPN, Coordinate, Parameter, Place
 from meshbench_analysis.text import WORKLOAD_TITLES, distinct, slug
 
 MOST_PANELS = 16  # in one figure
@@ -110,9 +110,9 @@ def _sweeps_of(workload: str, parameter: Parameter, places: list[Place]) -> Iter
 
 def _panels(
     parameter: Parameter, places: list[Place]
-) -> dict[tuple[Value, ...], dict[Row, dict[float, Place]]]:
+) -> dict[tuple[Coordinate, ...], dict[Row, dict[float, Place]]]:
     """Those in which some line has two steps or more."""
-    panels: dict[tuple[Value, ...], dict[Row, dict[float, Place]]] = {}
+    panels: dict[tuple[Coordinate, ...], dict[Row, dict[float, Place]]] = {}
     rows: dict[str, Row] = {}
     for place in places:
         if (value := place.values.get(parameter)) and value.number is not None:
@@ -123,7 +123,7 @@ def _panels(
     return {key: panels[key] for key in order if max(map(len, panels[key].values())) > 1}
 
 
-def _line_of(row: Row, swept: Value) -> Row:
+def _line_of(row: Row, swept: Coordinate) -> Row:
     """The row as it would be called without the setting that is swept."""
     module, _, overrides = row.vpn.partition(":")
     others = ";".join(each for each in overrides.split(";") if each != swept.label)

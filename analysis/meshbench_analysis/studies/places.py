@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from meshbench.impairment.netem import KEYWORDS, parse_netem
-from meshbench.results.trial import DEFAULT_TUNING
+from meshbench.model.netem import KEYWORDS, parse_netem
+from meshbench.model.trial import DEFAULT_TUNING
 from meshbench_analysis.experiments import Analysis, CellResult, Experiment
 from meshbench_analysis.grid import Row
 from meshbench_analysis.text import distinct, settings_of
@@ -16,7 +16,7 @@ Parameter = tuple[str, str]  # whose, and its name
 
 
 @dataclass(frozen=True)
-class Value:
+class Coordinate:
     label: str  # as in "loss 1%" or "streams=32"
     text: str
     number: float | None = None
@@ -27,9 +27,9 @@ class Place:
     experiment: Experiment
     row: Row
     cell: CellResult
-    values: dict[Parameter, Value]
+    values: dict[Parameter, Coordinate]
 
-    def without(self, parameter: Parameter) -> tuple[Value, ...]:
+    def without(self, parameter: Parameter) -> tuple[Coordinate, ...]:
         """All else but the VPN's own settings, which its row names."""
         return tuple(v for p, v in self.values.items() if p != parameter and p[0] != VPN)
 
@@ -46,8 +46,10 @@ def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
                 planned = cell.trials[0].parameters
                 values = dict(_of_profile(condition.profile))
                 label = "" if condition.tuning == DEFAULT_TUNING else f"{condition.tuning} tuning"
-                values[RUN, "tuning"] = Value(label, condition.tuning)
-                values[RUN, "name"] = Value(campaign.name * (len(campaigns) > 1), campaign.name)
+                values[RUN, "tuning"] = Coordinate(label, condition.tuning)
+                values[RUN, "name"] = Coordinate(
+                    campaign.name * (len(campaigns) > 1), campaign.name
+                )
                 for name in filter(planned.__contains__, varied):
                     values[SETTING, name] = _setting(name, planned[name])
                 for name, text in campaign.vpns[row.vpn].settings.items():
@@ -58,19 +60,19 @@ def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
     return found
 
 
-def _setting(name: str, text: str) -> Value:
+def _setting(name: str, text: str) -> Coordinate:
     is_number = text.replace(".", "", 1).isdecimal() and len(text) < 20
-    return Value(f"{name}={text}", text, float(text) if is_number else None)
+    return Coordinate(f"{name}={text}", text, float(text) if is_number else None)
 
 
-def _of_profile(name: str) -> Iterator[tuple[Parameter, Value]]:
+def _of_profile(name: str) -> Iterator[tuple[Parameter, Coordinate]]:
     """A profile in netem's words has a parameter for each; any other is one name."""
     try:
         netem = parse_netem(name)
     except ValueError:
         netem = None
     if netem is None or "reverse" in name.split():
-        yield (PROFILE, "name"), Value(name, name)
+        yield (PROFILE, "name"), Coordinate(name, name)
         return
     clauses: dict[str, list[str]] = {}
     for word in name.lower().split():
@@ -91,4 +93,4 @@ def _of_profile(name: str) -> Iterator[tuple[Parameter, Value]]:
     for keyword in filter(clauses.__contains__, [*numbers, "ordered"]):
         words = clauses[keyword]
         number = numbers.get(keyword) if len(words) == 1 else None
-        yield (PROFILE, keyword), Value(" ".join([keyword, *words]), " ".join(words), number)
+        yield (PROFILE, keyword), Coordinate(" ".join([keyword, *words]), " ".join(words), number)

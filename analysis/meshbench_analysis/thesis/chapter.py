@@ -4,12 +4,12 @@ import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from meshbench.results.trial import BARE_LINK, DEFAULT_TUNING
+from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING
 from meshbench_analysis import tidy
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.findings import Finding, find, grouped
 from meshbench_analysis.grid import Row, rank_key, vpn_colours
-from meshbench_analysis.readers import thesis
+from meshbench_analysis.readers.thesis import reader as thesis
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.text import distinct, profile_title, settings_of
 

@@ -6,13 +6,13 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from meshbench.results.trial import BARE_LINK
+from meshbench.model.trial import BARE_LINK
 from meshbench_analysis.campaign import MEASURING, SETTING_UP, WAITING
 from meshbench_analysis.figures.bars import bars, stacked_bars
 from meshbench_analysis.figures.heatmap import heatmap
 from meshbench_analysis.figures.points import lines, scatter
 from meshbench_analysis.grid import Grid, Row
-from meshbench_analysis.readers.thesis import KERNEL_VPN, OFFLOADING_VPN, ROUTING_VPN
+from meshbench_analysis.readers.thesis.reader import KERNEL_VPN, OFFLOADING_VPN, ROUTING_VPN
 from meshbench_analysis.text import counted, distinct, profile_title
 from meshbench_analysis.thesis import chapter as of
 from meshbench_analysis.thesis.chapter import BASELINE, Chapter, Quantity, Value, tuning_title

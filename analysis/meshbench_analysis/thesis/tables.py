@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from meshbench.results.trial import BARE_LINK
-from meshbench_analysis.readers.thesis import KERNEL_VPN, OFFLOADING_VPN
+from meshbench.model.trial import BARE_LINK
+from meshbench_analysis.readers.thesis.reader import KERNEL_VPN, OFFLOADING_VPN
 from meshbench_analysis.tables import FAILED, Table, absent
 from meshbench_analysis.text import CROSS, MARK, number, profile_title
 from meshbench_analysis.thesis import chapter as of

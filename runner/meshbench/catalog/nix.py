@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from meshbench.errors import BadInputError, MissingRequirementError
-from meshbench.system import require_linux
-from meshbench.tools import NIX_INSTANTIATE, find_program
-from meshbench.validation import explain
+from meshbench.model.errors import BadInputError, MissingRequirementError
+from meshbench.model.validation import explain
+from meshbench.system.linux import require_linux
+from meshbench.system.tools import NIX_INSTANTIATE, find_program
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 Query = Mapping[str, Any]

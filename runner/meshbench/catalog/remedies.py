@@ -2,9 +2,9 @@
 
 import shlex
 
-from meshbench.catalog import Module
+from meshbench.catalog.loading import Module
 from meshbench.catalog.nix import declarations_root
-from meshbench.invocation import flake_app
+from meshbench.system.invocation import flake_app
 
 
 def vpn_remedy(module: Module, remote: bool = False) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from meshbench.catalog import Module, nix
-from meshbench.catalog.models import Generator, Node
-from meshbench.results.trial import Setting
+from meshbench.catalog import nix
+from meshbench.catalog.declarations import Generator, NodeConfig
+from meshbench.catalog.loading import Module
+from meshbench.model.trial import Setting
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def render_nodes(
     members: Sequence[Member],
     shared: Mapping[str, str],
     relayed: bool = False,
-) -> dict[str, Node]:
+) -> dict[str, NodeConfig]:
     folders = Folders.of(module.name)
     secrets = module.vpn.host_keys.secret if module.vpn.host_keys else []
     common = {
@@ -52,7 +53,7 @@ def render_nodes(
     }
     queries = [{**common, "host": member.name} for member in members]
     return {
-        member.name: nix.validate(query, Node, answer)
+        member.name: nix.validate(query, NodeConfig, answer)
         for member, query, answer in zip(members, queries, nix.evaluate(queries), strict=True)
     }
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from meshbench.errors import BadInputError
+from meshbench.model.errors import BadInputError
 
 DEFAULT_TUNED = "tailscale-style"
 
@@ -39,7 +39,7 @@ def report(
     """Write the report of a run, or of several side by side."""
     from rich.console import Console
 
-    from meshbench_analysis.report import write_report
+    from meshbench_analysis.report.writing import write_report
     from meshbench_analysis.terminal import print_report
 
     default = runs[0] / ("report" if len(runs) == 1 else "report-side-by-side")
@@ -76,8 +76,8 @@ def compare(
     overwrite: Overwrite = False,
 ) -> None:
     """Say what got better or worse, in Markdown. Exits 1 on a regression."""
-    from meshbench.names import split_list
-    from meshbench.planning.options import parse_percentage
+    from meshbench.model.names import split_list
+    from meshbench.plan.options import parse_percentage
     from meshbench_analysis import compare as comparing
     from meshbench_analysis.compare.markdown import comparison_markdown
     from meshbench_analysis.output import write_file
@@ -111,7 +111,7 @@ def thesis(
     from rich.console import Console
 
     from meshbench_analysis.terminal import print_lines
-    from meshbench_analysis.thesis import write_thesis
+    from meshbench_analysis.thesis.writing import write_thesis
 
     print_lines(write_thesis(run, _tuned_runs(tuned or []), out, overwrite=overwrite), Console())
 

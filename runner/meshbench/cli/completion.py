@@ -29,7 +29,7 @@ def one_of(*names: str) -> Callable[[str], list[str]]:
 
 
 def workloads(incomplete: str) -> list[str]:
-    from meshbench.metrics import HEADLINE_METRICS
+    from meshbench.model.metrics import HEADLINE_METRICS
 
     return _matching(incomplete, *HEADLINE_METRICS)
 

@@ -15,7 +15,7 @@ def deploy(
 
     This replaces each machine's system with the one that its folder describes.
     """
-    from meshbench.deploy import find_clan, plan_rollout, run_clan
+    from meshbench.provision.deploy import find_clan, plan_rollout, run_clan
 
     rollout = plan_rollout()
     clan = None if dry_run else find_clan()

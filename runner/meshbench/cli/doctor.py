@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from meshbench.cli.options import Hosts, Modules
-from meshbench.errors import BadInputError, MissingRequirementError
+from meshbench.model.errors import BadInputError, MissingRequirementError
 
 
 def doctor(
@@ -32,14 +32,14 @@ def doctor(
     modules: Modules = None,
 ) -> None:
     """Check that a run could start; say what is missing and how to get it."""
-    from meshbench.catalog import load_catalog
-    from meshbench.diagnosis import diagnose
-    from meshbench.rigs.ssh import parse_hosts
+    from meshbench.catalog.loading import load_catalog
+    from meshbench.doctor.diagnosis import diagnose
+    from meshbench.rigs.ssh.targets import parse_hosts
 
     if workloads and not calibrate:
         raise BadInputError("--workload narrows the calibration. Add --calibrate.")
     if calibrate:
-        from meshbench.calibration.command import run_calibration
+        from meshbench.doctor.calibration.command import run_calibration
 
         if vpns or hosts or modules:
             raise BadInputError(
@@ -49,7 +49,7 @@ def doctor(
         return
     catalog = load_catalog(modules or ())
     if vpns:
-        from meshbench.conformance.command import check_vpns
+        from meshbench.doctor.conformance.command import check_vpns
 
         if hosts:
             raise BadInputError("The conformance check runs in the lab only. Leave out --host.")

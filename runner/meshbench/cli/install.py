@@ -19,11 +19,11 @@ def install(
     modules: Modules = None,
 ) -> None:
     """Build the VPNs that are Rust crates or Go modules, at pinned versions."""
-    from meshbench import installer
-    from meshbench.catalog import load_catalog
+    from meshbench.catalog.loading import load_catalog
     from meshbench.catalog.remedies import vpn_remedy
-    from meshbench.names import resolve_name
-    from meshbench.tools import search_path
+    from meshbench.model.names import resolve_name
+    from meshbench.provision import installer
+    from meshbench.system.tools import search_path
 
     known = load_catalog(modules or []).modules
     prefix = prefix.resolve() if prefix else Path.home().resolve() / ".local"

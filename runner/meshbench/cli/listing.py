@@ -5,15 +5,15 @@ from meshbench.cli.options import Modules
 
 def list_choices(modules: Modules = None) -> None:
     """Show every name that `run` takes, and which VPNs and workloads are installed here."""
-    from meshbench.catalog import load_catalog
-    from meshbench.mesh.choice import VpnChoice
-    from meshbench.planning.availability import survey
-    from meshbench.planning.presets import PRESETS
-    from meshbench.planning.profiles import profiles_by_delay
-    from meshbench.planning.study import read_questions
-    from meshbench.results.trial import BARE_LINK, DEFAULT_TUNING, spell_settings
-    from meshbench.rigs.local import ThisMachine
-    from meshbench.workloads import WORKLOADS
+    from meshbench.catalog.choice import VpnChoice
+    from meshbench.catalog.loading import load_catalog
+    from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING, spell_settings
+    from meshbench.plan.availability import survey
+    from meshbench.plan.presets import PRESETS
+    from meshbench.plan.profiles import profiles_by_delay
+    from meshbench.plan.study import read_questions
+    from meshbench.system.local import ThisMachine
+    from meshbench.workloads.registry import WORKLOADS
 
     catalog = load_catalog(modules or ())
     choices = [VpnChoice(module) for module in catalog.modules.values()]

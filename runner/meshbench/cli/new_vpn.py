@@ -15,8 +15,8 @@ def new_vpn(
 ) -> None:
     """Write the folder of a new VPN: a working VXLAN mesh, to be edited."""
     from meshbench.catalog.nix import declarations_root
-    from meshbench.invocation import command_line
-    from meshbench.scaffold import write_module
+    from meshbench.provision.scaffold import write_module
+    from meshbench.system.invocation import command_line
 
     folder = write_module(name.lower(), modules)
     check = ["doctor", "--vpn", folder.name]

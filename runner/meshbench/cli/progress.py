@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column
 
-from meshbench.checks import Verdict
-from meshbench.invocation import without_paths
-from meshbench.metrics import METRICS, headline_metric
+from meshbench.judge.checks import Ruling
+from meshbench.model.metrics import METRICS, headline_metric
+from meshbench.model.records import ProfileCheck
+from meshbench.model.trial import DEFAULT_TUNING, Status
 from meshbench.results.manifest import Manifest, PlannedTrial
-from meshbench.results.records import ProfileCheck
-from meshbench.results.trial import DEFAULT_TUNING, Status
+from meshbench.system.invocation import without_paths
 
 # Until this much is done, the plan's own estimate weighs more than the pace so far.
 _TRUST_SECONDS = 30
@@ -74,14 +74,14 @@ class RunProgress:
             + "".join(f"; {each}" for each in check.bottlenecks)
         )
 
-    def finished(self, planned: PlannedTrial, verdict: Verdict) -> None:
-        status = verdict.outcome.status
+    def finished(self, planned: PlannedTrial, ruling: Ruling) -> None:
+        status = ruling.outcome.status
         self.statuses[status] += 1
         self._done_seconds += planned.estimated_seconds
         done, left = self.statuses.total(), self._time_left()
         self._bar.update(self._task, completed=done, left=left)
         count = f"[{done:>{len(str(self._trials))}}/{self._trials}]"
-        line = f"{count} {planned.trial}: {_result(planned, verdict)}"
+        line = f"{count} {planned.trial}: {_result(planned, ruling)}"
         style = "red" if status.spoils_run else "" if status is Status.OK else "yellow"
         self.say(line if self.console.is_terminal else f"{line} ({left})", style)
 
@@ -105,9 +105,9 @@ def spell_duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
-def _result(planned: PlannedTrial, verdict: Verdict) -> str:
-    if verdict.reading is None:
-        return f"{verdict.outcome.status}: {verdict.outcome.reason}"
-    values = verdict.reading.metrics
+def _result(planned: PlannedTrial, ruling: Ruling) -> str:
+    if ruling.reading is None:
+        return f"{ruling.outcome.status}: {ruling.outcome.reason}"
+    values = ruling.reading.metrics
     metric = headline_metric(planned.trial.workload, values)
     return f"{metric} {values[metric]:.4g} {METRICS[metric].unit}"

@@ -125,7 +125,8 @@ def run(
 ) -> None:
     """Measure VPNs, and write a report. The `list` command shows the names."""
     from meshbench.cli.running import measure, show_plan
-    from meshbench.planning.request import RunOptions, resolve
+    from meshbench.plan.options import RunOptions
+    from meshbench.plan.request import resolve
 
     options = RunOptions(
         vpns=vpns or (),
@@ -168,8 +169,8 @@ def resume(
     modules: Modules = None,
 ) -> None:
     """Continue a run that was cut short. No finished trial is repeated."""
-    from meshbench.campaign.resume import ResumeOptions
     from meshbench.cli.running import measure_the_rest
+    from meshbench.execute.resume import ResumeOptions
 
     options = ResumeOptions(
         retry_failed=retry_failed,

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from rich.console import Console
 
-from meshbench.campaign.launch import describe_rig, launch, plan_without_hosts, preflight
-from meshbench.campaign.resume import ResumeOptions, resume
-from meshbench.cli import INTERRUPTED
+from meshbench.cli.app import INTERRUPTED
 from meshbench.cli.progress import RunProgress, spell_duration
-from meshbench.errors import BadInputError, HostError, MissingRequirementError
-from meshbench.planning.plan import estimated_seconds
-from meshbench.planning.profiles import profile_warnings
-from meshbench.planning.request import Request
+from meshbench.execute.launch import describe_rig, launch, plan_without_hosts, preflight
+from meshbench.execute.resume import ResumeOptions, resume
+from meshbench.model.errors import BadInputError, HostError, MissingRequirementError
+from meshbench.plan.estimates import estimated_seconds
+from meshbench.plan.profiles import profile_warnings
+from meshbench.plan.request import Request
 from meshbench.results.folder import require_unused, resume_command
 from meshbench.results.manifest import Manifest, Plan, PlannedTrial
 from meshbench.results.run import Run
@@ -120,7 +120,7 @@ def _announce(progress: RunProgress, plan: Plan) -> None:
 def _report(folder: Path, progress: RunProgress) -> int:
     """Returns the exit status, by all of the run's trials."""
     # Only now: pandas and matplotlib would otherwise sit in memory all night.
-    from meshbench_analysis.report import write_report
+    from meshbench_analysis.report.writing import write_report
     from meshbench_analysis.terminal import print_report
 
     report = write_report([folder], folder / "report")

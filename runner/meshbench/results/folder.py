@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from meshbench.errors import BadInputError, MissingRequirementError
-from meshbench.invocation import command_line
+from meshbench.model.errors import BadInputError, MissingRequirementError
+from meshbench.model.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
+from meshbench.model.trial import Record
 from meshbench.results.files import child
 from meshbench.results.manifest import Manifest
-from meshbench.results.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
-from meshbench.results.trial import Record
+from meshbench.system.invocation import command_line
 
 MANIFEST = "manifest.json"
 ATTEMPTS = "attempts"

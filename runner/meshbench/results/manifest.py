@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from meshbench.results.trial import Record, Setting, Trial
+from meshbench.model.trial import Record, Setting, Trial
 
 FORMAT_VERSION = 1
 _USUAL_HOSTS = 3
@@ -18,7 +18,7 @@ SysctlName = Annotated[str, Field(pattern=r"^net(\.[a-z0-9_]{1,64}){2,4}$")]
 SysctlValue = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_ ,-]{0,199}$")]
 
 
-class PlannedVpn(Record):
+class Subject(Record):
     name: str  # as in Trial.vpn: the module, then any overrides, such as "x:mtu=1280"
     module: str
     title: str
@@ -26,13 +26,13 @@ class PlannedVpn(Record):
     declaration: str = ""  # SHA-256 of its vpn.nix
 
 
-class PlannedProfile(Record):
+class Profile(Record):
     name: str
     netem: str  # applied once per direction
     description: str = ""
 
 
-class PlannedTuning(Record):
+class Tuning(Record):
     name: str
     description: str = ""
     sysctls: dict[SysctlName, SysctlValue] = {}
@@ -79,11 +79,11 @@ class Plan(Record):
     seed: int
     impair: ImpairMode
     hosts: list[str]  # in ring order
-    vpns: list[PlannedVpn]
-    profiles: list[PlannedProfile]
+    vpns: list[Subject]
+    profiles: list[Profile]
     trials: list[PlannedTrial]  # in running order
     skipped: dict[str, str] = {}  # what was left out, and why
-    tunings: list[PlannedTuning] = []  # but for the default
+    tunings: list[Tuning] = []  # but for the default
     study: str = ""
     question: str = ""  # the study's
     precision: float | None = None  # a cell ends once its interval is within this share

@@ -9,8 +9,11 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from meshbench.checks import judge
-from meshbench.errors import BadInputError
+from meshbench.judge.checks import judge
+from meshbench.model.errors import BadInputError
+from meshbench.model.reading import Reading
+from meshbench.model.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
+from meshbench.model.trial import Outcome, Record, Status, Trial
 from meshbench.results.files import UnreadableFileError, child, read_json
 from meshbench.results.folder import (
     ATTEMPTS,
@@ -21,9 +24,6 @@ from meshbench.results.folder import (
     SETTLED,
 )
 from meshbench.results.manifest import FORMAT_VERSION, Manifest
-from meshbench.results.reading import Reading
-from meshbench.results.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
-from meshbench.results.trial import Outcome, Record, Status, Trial
 
 RecordT = TypeVar("RecordT", bound=Record)
 
@@ -138,8 +138,8 @@ def _result(trial: Trial, files: list[Path], position: int) -> TrialResult:
             outcome, reading = Outcome(status=Status.FAILED, reason=str(error)), None
             continue
         attempts.append(attempt)
-        verdict = judge(attempt)
-        outcome, reading = verdict.outcome, verdict.reading
+        ruling = judge(attempt)
+        outcome, reading = ruling.outcome, ruling.reading
     return TrialResult(trial, outcome, reading, attempts, files, position)
 
 

@@ -1,1 +1,1 @@
-"""Rigs give hosts that run commands, and a network between them that can be impaired."""
+"""Where a network is made: the lab, or real hosts. Nothing else asks which it is."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Self
 
-from meshbench.catalog import Module
-from meshbench.catalog.models import Node
-from meshbench.errors import MissingRequirementError
-from meshbench.results.manifest import ImpairMode, PlannedTuning, RigInfo
-from meshbench.results.records import ImpairmentCounters, Traffic
-from meshbench.rigs.host import Host
-from meshbench.scrubbing import Secrets
+from meshbench.catalog.declarations import NodeConfig
+from meshbench.catalog.loading import Module
+from meshbench.model.errors import MissingRequirementError
+from meshbench.model.records import ImpairmentCounters, Traffic
+from meshbench.results.manifest import ImpairMode, RigInfo, Tuning
+from meshbench.system.host import Host
+from meshbench.system.scrubbing import Secrets
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Deployment:
     """One VPN on one host. Its files and secrets are already in `Folders.of(module.name)`."""
 
     module: Module
-    node: Node
+    node: NodeConfig
     bin_folder: str | None = None  # ahead of PATH
 
 
 class Daemons(ABC):
     """One VPN's services on one host."""
 
-    node: Node
+    node: NodeConfig
     secrets = Secrets()  # of the whole mesh, to be kept out of whatever is quoted
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Daemons(ABC):
         """A command that runs `script` with the VPN's PATH, and a function `log` for its log."""
 
 
-class Rig(ABC):
+class Testbed(ABC):
     """A context manager: on exit, the hosts are as they were."""
 
     hosts: Sequence[Host]  # in ring order
@@ -87,7 +87,7 @@ class Rig(ABC):
         """By host, if every host already has this VPN, with keys and default settings."""
         return None
 
-    def tune(self, tuning: PlannedTuning | None) -> list[str]:
+    def tune(self, tuning: Tuning | None) -> list[str]:
         """Replace the hosts' tuning; none restores their own. Returns what could not be set."""
         return ["all of it: this rig cannot tune its hosts"] if tuning else []
 

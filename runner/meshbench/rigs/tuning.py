@@ -2,7 +2,7 @@
 
 import shlex
 
-from meshbench.results.manifest import PlannedTuning
+from meshbench.results.manifest import Tuning
 
 # These expect a function `undo COMMAND...`, and print a line for each setting that does not take.
 _FUNCTIONS = """
@@ -33,7 +33,7 @@ tune_qdisc() {
 """
 
 
-def tuning_script(tuning: PlannedTuning, qdisc_place: str, undo_qdisc: str) -> str:
+def tuning_script(tuning: Tuning, qdisc_place: str, undo_qdisc: str) -> str:
     """All but the congestion control, which rigs set in different ways."""
     lines = [_FUNCTIONS, f"undo_qdisc={shlex.quote(undo_qdisc)}"]
     for name, value in tuning.sysctls.items():

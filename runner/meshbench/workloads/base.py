@@ -6,19 +6,19 @@ from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from meshbench.results.reading import Reading, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Setting, Status
-from meshbench.tools import Tool
-from meshbench.validation import explain
-from meshbench.workloads.support.stage import Stage
+from meshbench.model.reading import Reading, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Setting, Status
+from meshbench.model.validation import explain
+from meshbench.system.tools import Tool
+from meshbench.workloads.support.scope import TrialScope
 
 MAX_SECONDS = 3600
 
 Seconds = Annotated[float, Field(ge=0.1, le=MAX_SECONDS)]
 CongestionControl = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,14}$")]
 SegmentSize = Annotated[int, Field(ge=536, le=9216)] | Literal["path"]
-Case = Mapping[str, Setting]
+Settings = Mapping[str, Setting]
 
 
 class Options(BaseModel):
@@ -43,8 +43,8 @@ class Workload(ABC, Generic[OptionsT]):
     # Any one of these sets of tools will do, and the first that all hosts have is used.
     toolsets: ClassVar[Sequence[Sequence[Tool]]]
     # What is planned when the user gives no settings, and what each preset changes in all of it.
-    cases: ClassVar[Sequence[Case]] = ({},)
-    presets: ClassVar[Mapping[str, Case]] = {}
+    cases: ClassVar[Sequence[Settings]] = ({},)
+    presets: ClassVar[Mapping[str, Settings]] = {}
     # "each": a choice of VPN turns on it, so even the quick preset repeats it round the ring.
     # "all": every link at once.
     links: ClassVar[Literal["one", "each", "all"]] = "one"
@@ -69,8 +69,8 @@ class Workload(ABC, Generic[OptionsT]):
         return 0
 
     @abstractmethod
-    def run(self, stage: Stage, options: OptionsT) -> None:
-        """Run the commands. The stage keeps their output."""
+    def run(self, scope: TrialScope, options: OptionsT) -> None:
+        """Run the commands. The scope keeps their output."""
 
     @abstractmethod
     def parse(self, attempt: Attempt, options: OptionsT) -> Reading:

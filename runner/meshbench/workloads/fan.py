@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from meshbench.results.reading import TOTAL, Reading, Series
-from meshbench.results.records import Attempt
-from meshbench.tools import IPERF3, PING, PYTHON
+from meshbench.model.reading import TOTAL, Reading, Series
+from meshbench.model.records import Attempt
+from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, SegmentSize, TimedOptions, Workload
 from meshbench.workloads.support import iperf3, tcp_flows
 from meshbench.workloads.support.output import ring_of
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 
 class FanOptions(TimedOptions):
@@ -38,12 +38,12 @@ class Fan(Workload[FanOptions]):
     def estimate(self, options: FanOptions) -> float:
         return math.ceil(options.duration) + 0.6
 
-    def run(self, stage: Stage, options: FanOptions) -> None:
-        hosts = [end.name for end in stage.ends]
-        stage.facts |= {"ring": " ".join(hosts), "sampled_host": hosts[-1]}
+    def run(self, scope: TrialScope, options: FanOptions) -> None:
+        hosts = [end.name for end in scope.ends]
+        scope.facts |= {"ring": " ".join(hosts), "sampled_host": hosts[-1]}
         words = tcp_flows.tcp_words(options.cc, options.mss)
         links = options.links(hosts)
-        tcp_flows.run_flows(stage, links, options.duration, words, sampled=stage.ends[-1])
+        tcp_flows.run_flows(scope, links, options.duration, words, sampled=scope.ends[-1])
 
     def parse(self, attempt: Attempt, options: FanOptions) -> Reading:
         hosts = ring_of(attempt)

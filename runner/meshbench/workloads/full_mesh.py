@@ -2,12 +2,12 @@
 
 import time
 
-from meshbench.mesh.contact import End
-from meshbench.results.reading import Reading, Series, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
-from meshbench.rigs.host import Job, in_parallel
-from meshbench.tools import PYTHON
+from meshbench.model.reading import Reading, Series, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.system.host import Job, in_parallel
+from meshbench.system.tools import PYTHON
+from meshbench.vpn.contact import Endpoint
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.output import (
     Amount,
@@ -17,7 +17,7 @@ from meshbench.workloads.support.output import (
     last_json_line,
     require_possible_time,
 )
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 _ROLE = "roll call"
 
@@ -44,31 +44,31 @@ class FullMesh(Workload[FullMeshOptions]):
     def estimate(self, options: FullMeshOptions) -> float:
         return 0.2
 
-    def run(self, stage: Stage, options: FullMeshOptions) -> None:
-        mesh = stage.mesh
-        hub, *others = (host.name for host in mesh.rig.hosts)
+    def run(self, scope: TrialScope, options: FullMeshOptions) -> None:
+        mesh = scope.mesh
+        hub, *others = (host.name for host in mesh.testbed.hosts)
         mesh.disturbed = True
         in_parallel(lambda host: mesh.daemons[host].stop(), others)
         mesh.daemons[hub].stop()
 
-        def call(end: End) -> tuple[Job, float]:
-            peers = [other.address for other in stage.ends if other is not end]
-            probe = stage.probe(end, "roll_call", end.interface, *peers)
-            job = stage.start(end, _ROLE, probe, options.limit)
-            stage.await_ready(job, _ROLE, job.output)
+        def call(end: Endpoint) -> tuple[Job, float]:
+            peers = [other.address for other in scope.ends if other is not end]
+            probe = scope.probe(end, "roll_call", end.interface, *peers)
+            job = scope.start(end, _ROLE, probe, options.limit)
+            scope.await_ready(job, _ROLE, job.output)
             return job, time.monotonic()
 
         try:
-            calls = in_parallel(call, stage.ends)
+            calls = in_parallel(call, scope.ends)
         finally:
             started = time.monotonic()
             mesh.start_on(hub)
             in_parallel(mesh.start_on, others)
-        stage.facts["head_starts"] = " ".join(
+        scope.facts["head_starts"] = " ".join(
             f"{job.host.name}={started - ready:.3f}" for job, ready in calls
         )
         for job, _ in calls:
-            stage.finish(job)
+            scope.finish(job)
 
     def parse(self, attempt: Attempt, options: FullMeshOptions) -> Reading:
         try:

@@ -6,16 +6,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from meshbench.results.reading import Reading, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status, Trial
-from meshbench.rigs.host import shell
-from meshbench.tools import IPERF3, PING, PYTHON
+from meshbench.model.reading import Reading, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status, Trial
+from meshbench.system.host import shell
+from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
 from meshbench.workloads.support import iperf3, tcp_flows
 from meshbench.workloads.support.output import command_of
 from meshbench.workloads.support.pings import latency_reading, parse_pings, ping_command
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 _INTERVAL_SECONDS = 0.005
 _RAMP_SECONDS, _RAMP_ROUND_TRIPS = 0.25, 4
@@ -62,29 +62,29 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
             return options.duration
         return _load_seconds(_RAMP_SECONDS, options) + 0.3
 
-    def run(self, stage: Stage, options: LoadedLatencyOptions) -> None:
+    def run(self, scope: TrialScope, options: LoadedLatencyOptions) -> None:
         count = max(1, round(options.duration / _INTERVAL_SECONDS))
-        ping = ping_command(stage.target.address, count, _INTERVAL_SECONDS, stage.rtt_seconds)
-        deadline = 2 * options.duration + stage.patience
-        links = options.links(stage.trial)
+        ping = ping_command(scope.target.address, count, _INTERVAL_SECONDS, scope.rtt_seconds)
+        deadline = 2 * options.duration + scope.patience
+        links = options.links(scope.trial)
         if not links:
-            stage.run(stage.source, "ping", ping, deadline)
+            scope.run(scope.source, "ping", ping, deadline)
             return
-        ramp = max(_RAMP_SECONDS, _RAMP_ROUND_TRIPS * stage.rtt_seconds)
+        ramp = max(_RAMP_SECONDS, _RAMP_ROUND_TRIPS * scope.rtt_seconds)
         seconds = _load_seconds(ramp, options) + tcp_flows.RETRY_MARGIN_SECONDS * (
-            stage.attempt - 1
+            scope.attempt - 1
         )
-        flows = tcp_flows.watched_flows(stage, links, seconds)
+        flows = tcp_flows.watched_flows(scope, links, seconds)
         ports = " or ".join(f"sport = :{port} or dport = :{port}" for port in flows.ports.values())
         sockets = 2 * len(links)  # control and data
         timing = [str(sockets), f"{ramp:.3f}", f"{options.duration:.3f}"]
-        with stage.sampling(seconds):
+        with scope.sampling(seconds):
             waiting = shell(_PING_UNDER_LOAD, f"( {ports} )", *timing, *ping)
-            pings = stage.start(stage.source, "ping", waiting, deadline + ramp)
+            pings = scope.start(scope.source, "ping", waiting, deadline + ramp)
             flows.start([*tcp_flows.tcp_words(options.cc), *_pace(options)])
             flows.wait()
         if pings.output():
-            stage.finish(pings)
+            scope.finish(pings)
         flows.await_servers()
 
     def parse(self, attempt: Attempt, options: LoadedLatencyOptions) -> Reading:

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from meshbench.results.reading import Flow, Reading, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
-from meshbench.rigs.host import Host, Job, in_parallel, last_lines, shell
-from meshbench.rigs.rig import Rig
-from meshbench.tools import NGINX, PYTHON, Tool
+from meshbench.model.reading import Flow, Reading, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.rigs.rig import Testbed
+from meshbench.system.host import Host, Job, in_parallel, last_lines, shell
+from meshbench.system.tools import NGINX, PYTHON, Tool
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
 from meshbench.workloads.support.network import set_congestion_control
 from meshbench.workloads.support.nginx import nginx_command
@@ -22,8 +22,8 @@ from meshbench.workloads.support.output import (
     mbit_per_second,
     require_success,
 )
-from meshbench.workloads.support.stage import Stage
-from meshbench.workloads.support.workbench import Workbench
+from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.work_folder import WorkFolder
 
 NIX = Tool("nix", "nix-bin", "nix", oldest="2.4")
 NIX_SERVE = Tool("nix-serve", "", "nix-serve", version_option="")
@@ -74,31 +74,31 @@ class NixCache(Workload[NixCacheOptions]):
         # A window of some 12 kB, which is what loss leaves, and a request for each path.
         return 80 * options.megabytes + 2 * options.paths
 
-    def run(self, stage: Stage, options: NixCacheOptions) -> None:
-        source, target, port = stage.source, stage.target, stage.workbench.port()
-        has_nix_serve = NIX_SERVE in stage.workbench.tools[self.name]
-        closure = _closure(stage.workbench, target.host, options, has_nix_serve)
+    def run(self, scope: TrialScope, options: NixCacheOptions) -> None:
+        source, target, port = scope.source, scope.target, scope.work_folder.port()
+        has_nix_serve = NIX_SERVE in scope.work_folder.tools[self.name]
+        closure = _closure(scope.work_folder, target.host, options, has_nix_serve)
         root = target.host.succeed(["cat", f"{closure}/root"]).strip()
         sizes = [int(size) for size in target.host.succeed(shell(_SUM_OF_SIZES, closure)).split()]
-        stage.facts |= {
+        scope.facts |= {
             "cache_server": "nix-serve" if has_nix_serve else "static files",
             "closure_paths": len(sizes),
             "closure_bytes": sum(sizes),
         }
-        set_congestion_control(stage, options.cc)
+        set_congestion_control(scope, options.cc)
         content = f"root {closure}/cache;"
         if has_nix_serve:
-            seconds = _START_SECONDS + options.limit + 4 * stage.patience
-            job = stage.start(target, "nix-serve", _nix_serve(closure, stage.scratch), seconds)
-            _await_workers(stage.workbench, job, closure, stage.scratch)
-            content = f"location / {{ proxy_pass http://unix:{stage.scratch}/{_SOCKET}; }}"
-        server = nginx_command(stage, f"listen {target.at(port)}; {content}")
-        stage.serve(target, "server", server, ("tcp", port), options.limit)
-        copy = shell(_TIMED_COPY, stage.scratch, f"http://{target.at(port)}", root)
-        with stage.sampling(options.limit):
-            stage.run(source, "copy", ["env", _NIX_CONFIG, *copy], options.limit)
-        listing = ["nix", "path-info", "--store", f"{stage.scratch}/store", "--all", "--size"]
-        stage.run(source, "inventory", ["env", _NIX_CONFIG, *listing], 4 * stage.patience)
+            seconds = _START_SECONDS + options.limit + 4 * scope.patience
+            job = scope.start(target, "nix-serve", _nix_serve(closure, scope.scratch), seconds)
+            _await_workers(scope.work_folder, job, closure, scope.scratch)
+            content = f"location / {{ proxy_pass http://unix:{scope.scratch}/{_SOCKET}; }}"
+        server = nginx_command(scope, f"listen {target.at(port)}; {content}")
+        scope.serve(target, "server", server, ("tcp", port), options.limit)
+        copy = shell(_TIMED_COPY, scope.scratch, f"http://{target.at(port)}", root)
+        with scope.sampling(options.limit):
+            scope.run(source, "copy", ["env", _NIX_CONFIG, *copy], options.limit)
+        listing = ["nix", "path-info", "--store", f"{scope.scratch}/store", "--all", "--size"]
+        scope.run(source, "inventory", ["env", _NIX_CONFIG, *listing], 4 * scope.patience)
 
     def parse(self, attempt: Attempt, options: NixCacheOptions) -> Reading:
         copy, inventory = command_of(attempt, "copy"), command_of(attempt, "inventory")
@@ -124,22 +124,22 @@ class NixCache(Workload[NixCacheOptions]):
         )
 
 
-def choose_cache_server(rig: Rig, tools: dict[str, Sequence[Tool]]) -> list[str]:
+def choose_cache_server(testbed: Testbed, tools: dict[str, Sequence[Tool]]) -> list[str]:
     """Takes nix-serve out of `tools` unless it serves a path on every host, and says so.
 
     That is settled before the run, since trials with different servers could not be compared.
     """
     if NIX_SERVE not in tools.get(NixCache.name, ()):
         return []
-    hosts = rig.hosts[:1] if rig.info.kind == "lab" else rig.hosts
-    workbench = Workbench(hosts, tools)
+    hosts = testbed.hosts[:1] if testbed.info.kind == "lab" else testbed.hosts
+    work_folder = WorkFolder(hosts, tools)
 
     def fault(host: Host) -> str:
         try:
-            closure = _closure(workbench, host, NixCacheOptions(megabytes=0.01), as_store=True)
+            closure = _closure(work_folder, host, NixCacheOptions(megabytes=0.01), as_store=True)
             server = host.start(_nix_serve(closure, closure), deadline=2 * _START_SECONDS)
             try:
-                _await_workers(workbench, server, closure, closure)
+                _await_workers(work_folder, server, closure, closure)
             finally:
                 server.stop()
         except TrialError as error:
@@ -147,13 +147,13 @@ def choose_cache_server(rig: Rig, tools: dict[str, Sequence[Tool]]) -> list[str]
         return ""
 
     faults = list(filter(None, in_parallel(fault, hosts)))
-    workbench.clear()
+    work_folder.clear()
     if faults:
         tools[NixCache.name] = NixCache.toolsets[-1]
     return [f"The Nix cache is served as static files, since {each}" for each in faults[:1]]
 
 
-def _closure(workbench: Workbench, host: Host, options: NixCacheOptions, as_store: bool) -> str:
+def _closure(work_folder: WorkFolder, host: Host, options: NixCacheOptions, as_store: bool) -> str:
     """A folder on the host with `cache/`, `root` and, for nix-serve, `store/`."""
     size = round(options.megabytes * 1e6)
     recipe = options.path or f"{options.seed} {options.paths} {size}"
@@ -170,7 +170,7 @@ def _closure(workbench: Workbench, host: Host, options: NixCacheOptions, as_stor
         if root := options.path:
             prepare("the cache", [*copy, "--to", f"{cache}?compression=none", root])
         else:
-            writer = workbench.probe(host, "closure", f"{folder}/cache", *recipe.split())
+            writer = work_folder.probe(host, "closure", f"{folder}/cache", *recipe.split())
             root = prepare("the closure", writer).strip()
         host.succeed(shell('echo "$2" > "$1/root"', folder, root))
         if as_store:
@@ -178,7 +178,7 @@ def _closure(workbench: Workbench, host: Host, options: NixCacheOptions, as_stor
             prepare("a store", [*copy, *stores, root])
 
     name = f"closure-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    return workbench.once(host, name, make)
+    return work_folder.once(host, name, make)
 
 
 def _nix_serve(closure: str, folder: str) -> list[str]:
@@ -187,10 +187,12 @@ def _nix_serve(closure: str, folder: str) -> list[str]:
     return ["env", _NIX_CONFIG, f"NIX_REMOTE={closure}/store", "nix-serve", *options]
 
 
-def _await_workers(workbench: Workbench, server: Job, closure: str, folder: str) -> None:
+def _await_workers(work_folder: WorkFolder, server: Job, closure: str, folder: str) -> None:
     host = server.host
     root = host.succeed(["cat", f"{closure}/root"]).strip()
-    argv = workbench.probe(host, "nix_serve", f"{folder}/{_SOCKET}", _WORKERS, root, _START_SECONDS)
+    argv = work_folder.probe(
+        host, "nix_serve", f"{folder}/{_SOCKET}", _WORKERS, root, _START_SECONDS
+    )
     probe = host.start(argv, deadline=_PREPARATION_SECONDS)
     while server.running and not probe.ends_within(0.1):
         pass

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from meshbench.results.reading import Reading
-from meshbench.results.records import Attempt
-from meshbench.rigs.host import ring
-from meshbench.tools import IPERF3, PING, PYTHON
+from meshbench.model.reading import Reading
+from meshbench.model.records import Attempt
+from meshbench.system.host import ring
+from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, TimedOptions, Workload
 from meshbench.workloads.support import iperf3, tcp_flows
 from meshbench.workloads.support.output import ring_of
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 
 class ParallelOptions(TimedOptions):
@@ -28,10 +28,10 @@ class Parallel(Workload[ParallelOptions]):
     def estimate(self, options: ParallelOptions) -> float:
         return math.ceil(options.duration) + 0.7
 
-    def run(self, stage: Stage, options: ParallelOptions) -> None:
-        hosts = [end.name for end in stage.ends]
-        stage.facts["ring"] = " ".join(hosts)
-        tcp_flows.run_flows(stage, _links(hosts), options.duration, tcp_flows.tcp_words(options.cc))
+    def run(self, scope: TrialScope, options: ParallelOptions) -> None:
+        hosts = [end.name for end in scope.ends]
+        scope.facts["ring"] = " ".join(hosts)
+        tcp_flows.run_flows(scope, _links(hosts), options.duration, tcp_flows.tcp_words(options.cc))
 
     def parse(self, attempt: Attempt, options: ParallelOptions) -> Reading:
         hosts = ring_of(attempt)

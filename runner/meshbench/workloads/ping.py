@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from meshbench.results.reading import Reading
-from meshbench.results.records import Attempt
-from meshbench.tools import PING
+from meshbench.model.reading import Reading
+from meshbench.model.records import Attempt
+from meshbench.system.tools import PING
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of
 from meshbench.workloads.support.pings import latency_reading, parse_pings, ping_command
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 
 class PingOptions(Options):
@@ -38,11 +38,11 @@ class Ping(Workload[PingOptions]):
     def round_trips(self, options: PingOptions) -> float:
         return 2
 
-    def run(self, stage: Stage, options: PingOptions) -> None:
+    def run(self, scope: TrialScope, options: PingOptions) -> None:
         argv = ping_command(
-            stage.target.address, options.count, options.interval, stage.rtt_seconds, options.size
+            scope.target.address, options.count, options.interval, scope.rtt_seconds, options.size
         )
-        stage.run(stage.source, "ping", argv, 2 * options.duration + stage.patience)
+        scope.run(scope.source, "ping", argv, 2 * options.duration + scope.patience)
 
     def parse(self, attempt: Attempt, options: PingOptions) -> Reading:
         pings = parse_pings(command_of(attempt, "ping"))

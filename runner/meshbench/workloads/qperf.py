@@ -4,10 +4,10 @@ import math
 import re
 from typing import Literal
 
-from meshbench.results.reading import Flow, Reading, TrialError
-from meshbench.results.records import Attempt, Command
-from meshbench.results.trial import Status
-from meshbench.tools import IPTABLES, PING, PYTHON, Tool
+from meshbench.model.reading import Flow, Reading, TrialError
+from meshbench.model.records import Attempt, Command
+from meshbench.model.trial import Status
+from meshbench.system.tools import IPTABLES, PING, PYTHON, Tool
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
 from meshbench.workloads.support import network
 from meshbench.workloads.support.arrivals import read_arrivals, watch_arrivals
@@ -23,7 +23,7 @@ from meshbench.workloads.support.output import (
     require_possible_time,
     require_success,
 )
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.udp import DATAGRAM_BYTES, MOST_DUPLICATES
 
 QPERF = Tool("qperf", "qperf", "qperf")
@@ -59,44 +59,44 @@ class Qperf(Workload[QperfOptions]):
     def round_trips(self, options: QperfOptions) -> float:
         return 20
 
-    def run(self, stage: Stage, options: QperfOptions) -> None:
-        source, target, port = stage.source, stage.target, stage.workbench.port()
+    def run(self, scope: TrialScope, options: QperfOptions) -> None:
+        source, target, port = scope.source, scope.target, scope.work_folder.port()
         latency_seconds, seconds = (
-            math.ceil(max(options.duration, round_trips * stage.rtt_seconds))
+            math.ceil(max(options.duration, round_trips * scope.rtt_seconds))
             for round_trips in (_LATENCY_ROUND_TRIPS, _BANDWIDTH_ROUND_TRIPS)
         )
-        stage.facts |= {"latency_seconds": latency_seconds, "data_port": port + 1}
-        idle_ping = start_idle_ping(stage, source, target)
-        network.fence_ports(stage)
-        network.set_congestion_control(stage, options.cc)
+        scope.facts |= {"latency_seconds": latency_seconds, "data_port": port + 1}
+        idle_ping = start_idle_ping(scope, source, target)
+        network.fence_ports(scope)
+        network.set_congestion_control(scope, options.cc)
         listen, deadline = (
             ["qperf", "--listen_port", str(port)],
-            latency_seconds + 2 * stage.patience,
+            latency_seconds + 2 * scope.patience,
         )
-        stage.serve(target, "server", listen, ("tcp", port), 2 * deadline)
+        scope.serve(target, "server", listen, ("tcp", port), 2 * deadline)
         client = [*listen, target.address, "--ip_port", str(port + 1)]
-        client += ["--timeout", f"{stage.patience:.0f}", "--unify_units", "--precision", "9"]
+        client += ["--timeout", f"{scope.patience:.0f}", "--unify_units", "--precision", "9"]
         client += ["--verbose_more_stat", "--time"]
         latency, bandwidth = [*client, str(latency_seconds)], [*client, str(seconds)]
-        stage.finish(idle_ping)
+        scope.finish(idle_ping)
 
         if options.protocol == "tcp":
-            stage.run(source, "latency", [*latency, "tcp_lat"], deadline)
-            watch_arrivals(stage, {target.name: [port + 1]}, seconds)
+            scope.run(source, "latency", [*latency, "tcp_lat"], deadline)
+            watch_arrivals(scope, {target.name: [port + 1]}, seconds)
             bandwidth += ["tcp_bw"]
         else:
-            stage.run(
-                source, "latency", stage.probe(source, "waits", *latency, "udp_lat"), deadline
+            scope.run(
+                source, "latency", scope.probe(source, "waits", *latency, "udp_lat"), deadline
             )
-            size = min(DATAGRAM_BYTES, network.largest_datagram(stage))
-            stage.facts["payload_bytes"] = size
+            size = min(DATAGRAM_BYTES, network.largest_datagram(scope))
+            scope.facts["payload_bytes"] = size
             bandwidth += ["--msg_size", str(size), "udp_bw"]
-            if (cap := network.flood_cap_mbit(stage, size)) is not None:
-                stage.on_close(lambda: stage.mesh.rig.cap_uplink(source.host, None))
-                stage.mesh.rig.cap_uplink(source.host, cap)
-        stage.facts["bandwidth_seconds"] = seconds
-        with stage.sampling(deadline):
-            stage.run(source, "bandwidth", bandwidth, deadline)
+            if (cap := network.flood_cap_mbit(scope, size)) is not None:
+                scope.on_close(lambda: scope.mesh.testbed.cap_uplink(source.host, None))
+                scope.mesh.testbed.cap_uplink(source.host, cap)
+        scope.facts["bandwidth_seconds"] = seconds
+        with scope.sampling(deadline):
+            scope.run(source, "bandwidth", bandwidth, deadline)
 
     def parse(self, attempt: Attempt, options: QperfOptions) -> Reading:
         latency, bandwidth = command_of(attempt, "latency"), command_of(attempt, "bandwidth")

@@ -10,11 +10,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from meshbench.results.reading import Flow, Reading, Series, TrialError
-from meshbench.results.records import Attempt, Command
-from meshbench.results.trial import Status
-from meshbench.rigs.host import shell
-from meshbench.tools import OPENSSL, PYTHON, Tool
+from meshbench.model.reading import Flow, Reading, Series, TrialError
+from meshbench.model.records import Attempt, Command
+from meshbench.model.trial import Status
+from meshbench.system.host import shell
+from meshbench.system.tools import OPENSSL, PYTHON, Tool
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.nginx import nginx_command
 from meshbench.workloads.support.output import (
@@ -30,7 +30,7 @@ from meshbench.workloads.support.output import (
     require_possible_time,
     require_success,
 )
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 # nixpkgs builds ngtcp2 without these two, and Debian 12's curl and nginx have no HTTP/3.
 NGTCP2_CLIENT = Tool("gtlsclient", "ngtcp2-client", "", version_option="")
@@ -114,26 +114,26 @@ class Quic(Workload[QuicOptions]):
     def round_trips(self, options: QuicOptions) -> float:
         return 16
 
-    def run(self, stage: Stage, options: QuicOptions) -> None:
-        source, target, port = stage.source, stage.target, stage.workbench.port()
-        site = stage.workbench.once(
+    def run(self, scope: TrialScope, options: QuicOptions) -> None:
+        source, target, port = scope.source, scope.target, scope.work_folder.port()
+        site = scope.work_folder.once(
             target.host,
             "quic",
-            lambda folder: stage.prepare(target, "a certificate", shell(_MAKE_SITE, folder)),
+            lambda folder: scope.prepare(target, "a certificate", shell(_MAKE_SITE, folder)),
         )
-        has_ngtcp2 = NGTCP2_CLIENT in stage.workbench.tools[self.name]
-        stage.facts["quic_stack"] = "ngtcp2" if has_ngtcp2 else "curl and nginx"
-        commands = (_ngtcp2 if has_ngtcp2 else _curl_and_nginx)(stage, site, port)
-        seconds = options.duration + _SHORT_DOWNLOADS * stage.patience
-        stage.serve(target, "server", commands.server, ("udp", port), seconds)
+        has_ngtcp2 = NGTCP2_CLIENT in scope.work_folder.tools[self.name]
+        scope.facts["quic_stack"] = "ngtcp2" if has_ngtcp2 else "curl and nginx"
+        commands = (_ngtcp2 if has_ngtcp2 else _curl_and_nginx)(scope, site, port)
+        seconds = options.duration + _SHORT_DOWNLOADS * scope.patience
+        scope.serve(target, "server", commands.server, ("udp", port), seconds)
         for _ in range(_SHORT_DOWNLOADS):
-            done = stage.run(source, "short download", commands.short, 2 * stage.patience)
+            done = scope.run(source, "short download", commands.short, 2 * scope.patience)
             if _delays(done) is None:
                 return
-        meter = stage.probe(source, "meter", options.duration, options.connections, stage.patience)
-        with stage.sampling(options.duration):
-            deadline = options.duration + 2 * stage.patience
-            stage.run(source, "download", [*meter, *commands.endless], deadline)
+        meter = scope.probe(source, "meter", options.duration, options.connections, scope.patience)
+        with scope.sampling(options.duration):
+            deadline = options.duration + 2 * scope.patience
+            scope.run(source, "download", [*meter, *commands.endless], deadline)
 
     def parse(self, attempt: Attempt, options: QuicOptions) -> Reading:
         command_of(attempt, "short download")
@@ -174,23 +174,23 @@ class Quic(Workload[QuicOptions]):
         )
 
 
-def _ngtcp2(stage: Stage, site: str, port: int) -> _Commands:
-    where = [stage.target.address, str(port)]
-    common = ["--quiet", "--cc=cubic", f"--handshake-timeout={stage.patience:.0f}s"]
+def _ngtcp2(scope: TrialScope, site: str, port: int) -> _Commands:
+    where = [scope.target.address, str(port)]
+    common = ["--quiet", "--cc=cubic", f"--handshake-timeout={scope.patience:.0f}s"]
     # Asked for /N, the server makes up N bytes. The client can only save them in a folder.
     server = ["gtlsserver", *common, f"--htdocs={site}/empty", f"--max-dyn-length={_ENDLESS_BYTES}"]
     client = ["gtlsclient", *common, "--exit-on-all-streams-close", *where]
-    stage.source.host.succeed(["ln", "-s", "/dev/stdout", f"{stage.scratch}/{_ENDLESS_BYTES}"])
+    scope.source.host.succeed(["ln", "-s", "/dev/stdout", f"{scope.scratch}/{_ENDLESS_BYTES}"])
     return _Commands(
         server=[*server, *where, f"{site}/key.pem", f"{site}/certificate.pem"],
         short=[*client, "--qlog-file=/dev/stdout", f"https://meshbench/{_SHORT_BYTES}"],
-        endless=[*client, f"--download={stage.scratch}", f"https://meshbench/{_ENDLESS_BYTES}"],
+        endless=[*client, f"--download={scope.scratch}", f"https://meshbench/{_ENDLESS_BYTES}"],
     )
 
 
-def _curl_and_nginx(stage: Stage, site: str, port: int) -> _Commands:
+def _curl_and_nginx(scope: TrialScope, site: str, port: int) -> _Commands:
     server = f"""
-        listen {stage.target.at(port)} quic;
+        listen {scope.target.at(port)} quic;
         ssl_certificate {site}/certificate.pem;
         ssl_certificate_key {site}/key.pem;
         quic_gso on;
@@ -199,10 +199,10 @@ def _curl_and_nginx(stage: Stage, site: str, port: int) -> _Commands:
         root {site}/files;
     """
     curl = ["curl", "--disable", "--silent", "--show-error", "--fail", "--noproxy", "*"]
-    curl += ["--http3-only", "--insecure", "--connect-timeout", f"{stage.patience:.0f}"]
-    url = f"https://{stage.target.at(port)}"
+    curl += ["--http3-only", "--insecure", "--connect-timeout", f"{scope.patience:.0f}"]
+    url = f"https://{scope.target.at(port)}"
     return _Commands(
-        server=nginx_command(stage, server),
+        server=nginx_command(scope, server),
         short=[*curl, "--output", "/dev/null", "--write-out", _CURL_TIMES, f"{url}/{_SHORT_BYTES}"],
         endless=[*curl, "--no-buffer", f"{url}/{_ENDLESS_BYTES}"],
     )

@@ -3,15 +3,15 @@
 import re
 from itertools import pairwise
 
-from meshbench.results.reading import Reading, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
-from meshbench.rigs.host import Job, wait_until
-from meshbench.tools import PING
+from meshbench.model.reading import Reading, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.system.host import Job, wait_until
+from meshbench.system.tools import PING
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of, failure
 from meshbench.workloads.support.pings import clock_stepped, stepped_clock_error
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 _BARE, _TUNNEL = "bare-link-ping", "tunnel-ping"
 _INTERVAL_SECONDS = 0.1
@@ -35,23 +35,23 @@ class Reboot(Workload[RebootOptions]):
     def estimate(self, options: RebootOptions) -> float:
         return 90
 
-    def run(self, stage: Stage, options: RebootOptions) -> None:
-        source, target = stage.source, stage.target
-        deadline = options.boot_limit + options.limit + 4 * stage.patience
+    def run(self, scope: TrialScope, options: RebootOptions) -> None:
+        source, target = scope.source, scope.target
+        deadline = options.boot_limit + options.limit + 4 * scope.patience
 
         def keep_pinging(role: str, interface: str, address: str) -> Job:
             argv = ["ping", "-n", "-D", "-i", str(_INTERVAL_SECONDS), "-I", interface, address]
-            job = stage.start(source, role, argv, deadline)
-            stage.await_ready(job, role, lambda: _answer_times(job.output()))
+            job = scope.start(source, role, argv, deadline)
+            scope.await_ready(job, role, lambda: _answer_times(job.output()))
             return job
 
         bare = keep_pinging(_BARE, source.host.interface, target.host.address)
         tunnel = keep_pinging(_TUNNEL, source.interface, target.address)
-        stage.mesh.disturbed = True
-        stage.mesh.rig.reboot(target.host, options.boot_limit)
+        scope.mesh.disturbed = True
+        scope.mesh.testbed.reboot(target.host, options.boot_limit)
 
         def is_back() -> bool:
-            stage.mesh.require_alive()
+            scope.mesh.require_alive()
             silence = _longest_silence(_answer_times(bare.output()))
             return bool(silence and _answers_after(silence, tunnel.output()))
 

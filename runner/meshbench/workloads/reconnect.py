@@ -2,14 +2,14 @@
 
 import time
 
-from meshbench.mesh.contact import seconds_to_answer
-from meshbench.results.reading import Reading, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
-from meshbench.tools import PING
+from meshbench.model.reading import Reading, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.system.tools import PING
+from meshbench.vpn.contact import seconds_to_answer
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of, commands_of, failure
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 
 class ReconnectOptions(Options):
@@ -29,23 +29,23 @@ class Reconnect(Workload[ReconnectOptions]):
     def estimate(self, options: ReconnectOptions) -> float:
         return 0.5
 
-    def run(self, stage: Stage, options: ReconnectOptions) -> None:
-        mesh, link = stage.mesh, (stage.source.name, stage.target.name)
+    def run(self, scope: TrialScope, options: ReconnectOptions) -> None:
+        mesh, link = scope.mesh, (scope.source.name, scope.target.name)
         offset, first_contact = mesh.first_contacts[link]
-        stage.facts["first_contact_offset"] = offset
-        stage.kept.append(first_contact)
+        scope.facts["first_contact_offset"] = offset
+        scope.kept.append(first_contact)
 
         mesh.outlast_handshakes()
         mesh.disturbed = True
-        mesh.daemons[stage.source.name].stop(kill=True)
+        mesh.daemons[scope.source.name].stop(kill=True)
         contact = mesh.contact(link, "contact", options.limit)
-        stage.adopt(contact.job)
-        if contact.job.ends_within(0.1 + stage.rtt_seconds):
-            mesh.start_on(stage.source.name)
+        scope.adopt(contact.job)
+        if contact.job.ends_within(0.1 + scope.rtt_seconds):
+            mesh.start_on(scope.source.name)
             raise TrialError(Status.INVALID, "the link still answered after its VPN was killed")
-        stage.facts["contact_offset"] = contact.began - time.monotonic()
-        mesh.start_on(stage.source.name)
-        stage.finish(contact.job)
+        scope.facts["contact_offset"] = contact.began - time.monotonic()
+        mesh.start_on(scope.source.name)
+        scope.finish(contact.job)
 
     def parse(self, attempt: Attempt, options: ReconnectOptions) -> Reading:
         trial, contact = attempt.trial, command_of(attempt, "contact")

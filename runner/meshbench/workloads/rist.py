@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from meshbench.results.reading import Flow, Reading, TrialError
-from meshbench.results.records import Attempt, Command
-from meshbench.results.trial import Status
-from meshbench.rigs.host import Job, wait_until
-from meshbench.tools import PYTHON, Tool
+from meshbench.model.reading import Flow, Reading, TrialError
+from meshbench.model.records import Attempt, Command
+from meshbench.model.trial import Status
+from meshbench.system.host import Job, wait_until
+from meshbench.system.tools import PYTHON, Tool
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.probes.video import PADDING_PACKETS
 from meshbench.workloads.support.network import largest_datagram
@@ -27,7 +27,7 @@ from meshbench.workloads.support.output import (
     mbit_per_second,
     require_success,
 )
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 RIST_SENDER = Tool("ristsender", "rist-tools", "librist", "--help")
 RIST_RECEIVER = Tool("ristreceiver", "rist-tools", "librist", "--help")
@@ -101,33 +101,33 @@ class Rist(Workload[RistOptions]):
     def estimate(self, options: RistOptions) -> float:
         return options.duration + options.buffer / 1e3 + 1
 
-    def run(self, stage: Stage, options: RistOptions) -> None:
-        source, target = stage.source, stage.target
-        video = _video(stage, options.rate)
-        room = min(_USUAL_PAYLOAD_BYTES, largest_datagram(stage) - _RIST_HEADER_BYTES)
+    def run(self, scope: TrialScope, options: RistOptions) -> None:
+        source, target = scope.source, scope.target
+        video = _video(scope, options.rate)
+        room = min(_USUAL_PAYLOAD_BYTES, largest_datagram(scope) - _RIST_HEADER_BYTES)
         payload = room - room % _TS_PACKET_BYTES if options.payload == "fit" else options.payload
-        stage.facts["payload_bytes"] = payload
-        port, inlet, outlet = (stage.workbench.port() for _ in range(3))
+        scope.facts["payload_bytes"] = payload
+        port, inlet, outlet = (scope.work_folder.port() for _ in range(3))
         url = f"{target.at(port)}?buffer={options.buffer}"
         seconds = options.duration + options.buffer / 1e3
 
-        counting = stage.probe(target, "video", "count", outlet)
-        counter = stage.serve(target, "counter", counting, ("udp", outlet), seconds)
+        counting = scope.probe(target, "video", "count", outlet)
+        counter = scope.serve(target, "counter", counting, ("udp", outlet), seconds)
         receiving = ["ristreceiver", "-i", f"rist://@{url}", "-o", f"udp://127.0.0.1:{outlet}"]
         receiving += ["-S", str(_REPORT_MS)]
-        receiver = stage.serve(target, "receiver", receiving, ("udp", port), seconds)
+        receiver = scope.serve(target, "receiver", receiving, ("udp", port), seconds)
         sending = ["ristsender", "-i", f"udp://127.0.0.1:{inlet}", "-o", f"rist://{url}"]
         sending += ["-S", "0"]
-        sender = stage.serve(source, "sender", sending, ("udp", inlet), seconds)
+        sender = scope.serve(source, "sender", sending, ("udp", inlet), seconds)
         # Until both ends have shaken hands, librist throws its input away.
         for job in (receiver, sender):
-            _await_connection(stage, job)
+            _await_connection(scope, job)
 
-        feeding = stage.probe(source, "video", "feed", inlet, video, payload, options.rate)
-        with stage.sampling(seconds):
-            deadline = 2 * options.duration + stage.patience
-            stage.run(source, "feeder", [*feeding, str(options.duration)], deadline)
-        _await_drained(stage, receiver, options)
+        feeding = scope.probe(source, "video", "feed", inlet, video, payload, options.rate)
+        with scope.sampling(seconds):
+            deadline = 2 * options.duration + scope.patience
+            scope.run(source, "feeder", [*feeding, str(options.duration)], deadline)
+        _await_drained(scope, receiver, options)
         sender.stop("INT")
         receiver.stop("INT")
         counter.stop()
@@ -169,7 +169,7 @@ class Rist(Workload[RistOptions]):
         return reading
 
 
-def _video(stage: Stage, mbit: float) -> str:
+def _video(scope: TrialScope, mbit: float) -> str:
     """Noise, since a test pattern encodes far below any rate that is asked for."""
     bits, picture = round(mbit * 1e6), str(round(mbit * 0.8e6))
     size = "320x180" if mbit < 8 else "1280x720"
@@ -179,22 +179,22 @@ def _video(stage: Stage, mbit: float) -> str:
         argv += [f"testsrc=size={size}:rate=30,noise=alls=30:allf=t", "-t", str(_VIDEO_SECONDS)]
         argv += ["-c:v", "mpeg2video", "-b:v", picture, "-minrate", picture, "-maxrate", picture]
         argv += ["-bufsize", picture, "-f", "mpegts", "-muxrate", str(bits), f"{folder}/video.ts"]
-        stage.prepare(stage.source, "the video", argv)
+        scope.prepare(scope.source, "the video", argv)
 
-    return f"{stage.workbench.once(stage.source.host, f'video-{bits}', make)}/video.ts"
-
-
-def _await_connection(stage: Stage, job: Job) -> None:
-    stage.await_ready(job, "RIST connection", lambda: _CONNECTED in job.output())
+    return f"{scope.work_folder.once(scope.source.host, f'video-{bits}', make)}/video.ts"
 
 
-def _await_drained(stage: Stage, receiver: Job, options: RistOptions) -> None:
+def _await_connection(scope: TrialScope, job: Job) -> None:
+    scope.await_ready(job, "RIST connection", lambda: _CONNECTED in job.output())
+
+
+def _await_drained(scope: TrialScope, receiver: Job, options: RistOptions) -> None:
     """The receiver holds each packet for the length of its buffer, and reports as time passes."""
 
     def reports() -> int:
         return receiver.output().count("flowinstant")
 
-    seconds = options.buffer / 1e3 + stage.rtt_seconds
+    seconds = options.buffer / 1e3 + scope.rtt_seconds
     due = reports() + 1 + seconds * 1e3 / _REPORT_MS
     wait_until(lambda: reports() >= due or not receiver.running, seconds + 1)
 

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from meshbench.results.reading import Reading
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Trial
-from meshbench.tools import IPERF3, PING, PYTHON
+from meshbench.model.reading import Reading
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Trial
+from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, Options, Seconds, SegmentSize, Workload
 from meshbench.workloads.support import iperf3, tcp_flows
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 
 class TcpOptions(Options):
@@ -43,10 +43,10 @@ class Tcp(Workload[TcpOptions]):
     def handshakes(self, options: TcpOptions) -> int:
         return options.streams
 
-    def run(self, stage: Stage, options: TcpOptions) -> None:
-        links = options.links(stage.trial)
+    def run(self, scope: TrialScope, options: TcpOptions) -> None:
+        links = options.links(scope.trial)
         words = tcp_flows.tcp_words(options.cc, options.mss)
-        tcp_flows.run_flows(stage, links, options.duration, words, streams=options.streams)
+        tcp_flows.run_flows(scope, links, options.duration, words, streams=options.streams)
 
     def parse(self, attempt: Attempt, options: TcpOptions) -> Reading:
         transfers = tcp_flows.read_tcp(attempt, options.links(attempt.trial), options.cc)

@@ -6,17 +6,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from meshbench.mesh.interfaces import read_interfaces
-from meshbench.results.reading import Flow, Reading, Series, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
-from meshbench.rigs.host import Job
-from meshbench.tools import IPERF3, IPTABLES, PYTHON
+from meshbench.model.reading import Flow, Reading, Series, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.system.host import Job
+from meshbench.system.tools import IPERF3, IPTABLES, PYTHON
+from meshbench.vpn.interfaces import read_interfaces
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support import iperf3, network
 from meshbench.workloads.support.idle_path import idle_seconds
 from meshbench.workloads.support.output import bound, flood_notes, mbit_per_second
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 # The same for every VPN, and small enough for IPv6 at MTU 1280.
 DATAGRAM_BYTES = 1200
@@ -42,26 +42,26 @@ class Udp(Workload[UdpOptions]):
     def estimate(self, options: UdpOptions) -> float:
         return math.ceil(options.duration) + 0.3
 
-    def run(self, stage: Stage, options: UdpOptions) -> None:
-        size = stage.facts["payload_bytes"] = min(DATAGRAM_BYTES, network.largest_datagram(stage))
-        mbit = network.flood_cap_mbit(stage, size) if options.rate == "flood" else options.rate
+    def run(self, scope: TrialScope, options: UdpOptions) -> None:
+        size = scope.facts["payload_bytes"] = min(DATAGRAM_BYTES, network.largest_datagram(scope))
+        mbit = network.flood_cap_mbit(scope, size) if options.rate == "flood" else options.rate
         unlimited = 0
         bitrate = unlimited if mbit is None else round(mbit * 1e6)
         argv = ["--udp", "--udp-counters-64bit", "--length", str(size), "--bitrate", str(bitrate)]
-        link = (stage.source.name, stage.target.name)
+        link = (scope.source.name, scope.target.name)
         interval = _FINE_INTERVAL_SECONDS if options.duration < _FINE_UNTIL_SECONDS else 1
-        flows = iperf3.Flows(stage, [link], options.duration, interval=interval)
-        network.count_datagrams(stage, flows.ports[link])
-        stage.facts["longest_rtt_ms"] = stage.rtt_seconds * 1e3
-        sent_before = _sent_bytes(stage)
-        with stage.sampling(options.duration):
+        flows = iperf3.Flows(scope, [link], options.duration, interval=interval)
+        network.count_datagrams(scope, flows.ports[link])
+        scope.facts["longest_rtt_ms"] = scope.rtt_seconds * 1e3
+        sent_before = _sent_bytes(scope)
+        with scope.sampling(options.duration):
             flows.start(argv)
-            _stop_if_set_up_was_lost(stage, flows.clients[0], flows.ports[link], sent_before)
+            _stop_if_set_up_was_lost(scope, flows.clients[0], flows.ports[link], sent_before)
             flows.wait()
         flows.await_servers()
         # iperf3 stops counting at the client's last word, which jitter lets overtake datagrams.
-        time.sleep(stage.rtt_seconds / 2)
-        network.read_datagram_count(stage)
+        time.sleep(scope.rtt_seconds / 2)
+        network.read_datagram_count(scope)
 
     def parse(self, attempt: Attempt, options: UdpOptions) -> Reading:
         link = (attempt.trial.source, attempt.trial.target)
@@ -120,18 +120,18 @@ def _flowing_seconds(attempt: Attempt, transfer: iperf3.Transfer, idle: float) -
     return max(transfer.sent_seconds, seconds)
 
 
-def _stop_if_set_up_was_lost(stage: Stage, client: Job, port: int, sent_before: int) -> None:
+def _stop_if_set_up_was_lost(scope: TrialScope, client: Job, port: int, sent_before: int) -> None:
     """iperf3 would wait 30 s for the one datagram that answers its greeting."""
-    seconds = _SET_UP_SECONDS + _SET_UP_ROUND_TRIPS * stage.rtt_seconds
+    seconds = _SET_UP_SECONDS + _SET_UP_ROUND_TRIPS * scope.rtt_seconds
     greeted = False
     while not client.ends_within(seconds) and not client.overdue:
-        if _sent_bytes(stage) - sent_before > _SET_UP_BYTES:
+        if _sent_bytes(scope) - sent_before > _SET_UP_BYTES:
             return
         if greeted:
             client.stop()
-        greeted = bool(stage.source.host.succeed(["ss", "-Hun", f"dport = :{port}"]))
+        greeted = bool(scope.source.host.succeed(["ss", "-Hun", f"dport = :{port}"]))
 
 
-def _sent_bytes(stage: Stage) -> int:
-    interface = read_interfaces(stage.source.host).get(stage.source.interface)
+def _sent_bytes(scope: TrialScope) -> int:
+    interface = read_interfaces(scope.source.host).get(scope.source.interface)
     return interface.counters.tx_bytes if interface else 0

@@ -8,14 +8,14 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from meshbench.errors import HostError, MissingRequirementError
-from meshbench.impairment.netem import Netem, parse_netem
-from meshbench.impairment.qdiscs import chain_counters
+from meshbench.model.errors import HostError, MissingRequirementError
+from meshbench.model.netem import Impairment, parse_netem
+from meshbench.model.records import ImpairmentCounters
+from meshbench.network.qdiscs import chain_counters
 from meshbench.results.manifest import ImpairMode
-from meshbench.results.records import ImpairmentCounters
-from meshbench.rigs.host import Host, in_parallel, last_lines, shell
 from meshbench.rigs.lab import network
 from meshbench.rigs.lab.namespaces import package_parent
+from meshbench.system.host import Host, in_parallel, last_lines, shell
 
 # Floods for a third of a second with batches of 1,200-byte datagrams, which cost the sender little.
 _CALIBRATION_SECONDS = 0.3
@@ -118,7 +118,7 @@ class Emulated(Backend):
             "seed": seed,
             "core": core,
         }
-        emulator = [sys.executable, "-m", "meshbench.impairment.emulator", json.dumps(options)]
+        emulator = [sys.executable, "-m", "meshbench.network.emulator", json.dumps(options)]
         self._process = subprocess.Popen(
             self._centre.local_command(["env", f"PYTHONPATH={package_parent()}", *emulator]),
             env=self._centre.local_environment(),
@@ -151,7 +151,7 @@ class Emulated(Backend):
 
     def _calibrate(self) -> int:
         """How many packets a second the emulator carries on this machine."""
-        network.set_downlinks(self._centre, self._hosts, Netem(), use_netem=False)
+        network.set_downlinks(self._centre, self._hosts, Impairment(), use_netem=False)
         self._start("delay 4ms 4ms", "packets", 0)
         idle_seconds = self._ask()["cpu_seconds"]
         self._hosts[0].succeed([sys.executable, "-I", "-c", _CALIBRATION, self._hosts[1].address])

@@ -2,10 +2,10 @@
 
 import shlex
 
-from meshbench.catalog.models import Service
-from meshbench.errors import HostError
-from meshbench.rigs.host import Host, Job, last_lines, shell
+from meshbench.catalog.declarations import Service
+from meshbench.model.errors import HostError
 from meshbench.rigs.rig import Daemons, Deployment
+from meshbench.system.host import Host, Job, last_lines, shell
 
 _STEP_SECONDS = 90
 _DESCENDANTS = """

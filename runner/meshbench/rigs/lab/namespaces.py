@@ -10,11 +10,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from meshbench.errors import HostError, MissingRequirementError
-from meshbench.invocation import command_line
-from meshbench.rigs.host import Host, last_lines, shell
+from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.rigs.lab.requirements import AS_OWN_ROOT, NEW_NAMESPACES
-from meshbench.tools import search_path
+from meshbench.system.host import Host, last_lines, shell
+from meshbench.system.invocation import command_line
+from meshbench.system.tools import search_path
 
 _PRIVATE_FOLDERS = ("/run", "/var/lib")
 # A link to the runner's own, so that recorded commands hold no path of the user's.

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from meshbench.impairment.netem import Netem, runs_in_reverse
-from meshbench.impairment.qdiscs import chain_commands
-from meshbench.impairment.shaping import bottleneck_words
-from meshbench.results.manifest import PlannedTuning
-from meshbench.results.records import Traffic
-from meshbench.rigs.host import Host, in_parallel, shell
+from meshbench.model.netem import Impairment, runs_in_reverse
+from meshbench.model.records import Traffic
+from meshbench.network.qdiscs import chain_commands
+from meshbench.network.shaping import bottleneck_words
+from meshbench.results.manifest import Tuning
 from meshbench.rigs.lab.namespaces import Namespace
 from meshbench.rigs.tuning import tuning_script
+from meshbench.system.host import Host, in_parallel, shell
 
 LINK_MBIT = 1000.0
 
@@ -54,7 +54,7 @@ def connect(centre: Namespace, hosts: Sequence[Namespace]) -> None:
         ]
     forwarding = "echo 1 > /proc/sys/net/ipv4/ip_forward && ip -batch -"
     centre.succeed(shell(forwarding), stdin="\n".join(commands).encode())
-    uplink = bottleneck_words(Netem(), LINK_MBIT)
+    uplink = bottleneck_words(Impairment(), LINK_MBIT)
     in_parallel(
         lambda host: host.succeed(shell(_HOST_SETUP, host.address, _gateway(host), *uplink)), hosts
     )
@@ -62,16 +62,16 @@ def connect(centre: Namespace, hosts: Sequence[Namespace]) -> None:
 
 
 def set_uplink(host: Host, mbit: float | None) -> None:
-    words = bottleneck_words(Netem(rate_mbit=mbit), LINK_MBIT)
+    words = bottleneck_words(Impairment(rate_mbit=mbit), LINK_MBIT)
     host.succeed(["tc", "qdisc", "change", "dev", host.interface, "root", "handle", "1:", *words])
 
 
-def tune(host: Host, tuning: PlannedTuning | None) -> str:
+def tune(host: Host, tuning: Tuning | None) -> str:
     """Returns a line for each setting that did not take."""
     lines = [_RETUNE]
     if tuning:
         # The link's rate stays at the root, with the tuning's qdisc as its queue.
-        uplink = " ".join(bottleneck_words(Netem(), LINK_MBIT))
+        uplink = " ".join(bottleneck_words(Impairment(), LINK_MBIT))
         restore = f"tc qdisc del dev eth0 root; tc qdisc add dev eth0 root handle 1: {uplink}"
         lines.append(tuning_script(tuning, "dev eth0 parent 1:1", restore))
     if tuning and (algorithm := tuning.congestion_control):
@@ -102,7 +102,7 @@ def force_relay(centre: Host, hub: Host, forced: bool) -> None:
     centre.succeed(["iptables", "--table", "mangle", "-I" if forced else "-D", *rule])
 
 
-def set_downlinks(centre: Host, hosts: Sequence[Host], netem: Netem, use_netem: bool) -> None:
+def set_downlinks(centre: Host, hosts: Sequence[Host], netem: Impairment, use_netem: bool) -> None:
     """Each host's downlink is the bottleneck, behind netem where that does the impairing."""
     commands = []
     for host in hosts:

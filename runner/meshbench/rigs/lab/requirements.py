@@ -4,12 +4,12 @@ import contextlib
 import os
 from pathlib import Path
 
-from meshbench.errors import MissingRequirementError
-from meshbench.rigs.fitness import unfit_tools
-from meshbench.rigs.host import last_lines
-from meshbench.rigs.local import ThisMachine
-from meshbench.system import require_linux
-from meshbench.tools import HOST_TOOLS, LAB_TOOLS, find_program
+from meshbench.model.errors import MissingRequirementError
+from meshbench.system.fitness import unfit_tools
+from meshbench.system.host import last_lines
+from meshbench.system.linux import require_linux
+from meshbench.system.local import ThisMachine
+from meshbench.system.tools import HOST_TOOLS, LAB_TOOLS, find_program
 
 NEW_NAMESPACES = ("unshare", "--pid", "--fork", "--net", "--mount", "--uts", "--ipc")
 # First, or else the network's files in /proc would belong to the real root.

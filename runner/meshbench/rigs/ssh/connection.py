@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from meshbench.errors import HostError
-from meshbench.rigs.host import Host, last_lines, shell
+from meshbench.model.errors import HostError
 from meshbench.rigs.ssh import paths
 from meshbench.rigs.ssh.targets import Target
-from meshbench.tools import SYSTEM_FOLDERS
+from meshbench.system.host import Host, last_lines, shell
+from meshbench.system.tools import SYSTEM_FOLDERS
 
 _SSH_FAILED = 255
 _LOGIN_SECONDS = 60

@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, ValidationError
 
-from meshbench.catalog import Module
-from meshbench.catalog.models import Node, Service, Word
-from meshbench.errors import HostError
-from meshbench.results.trial import Setting
-from meshbench.rigs.host import last_lines, shell
+from meshbench.catalog.declarations import NodeConfig, Service, Word
+from meshbench.catalog.loading import Module
+from meshbench.model.errors import HostError
+from meshbench.model.trial import Setting
 from meshbench.rigs.rig import Daemons, Deployment
 from meshbench.rigs.ssh import paths
 from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.lease import STOP_VPNS
 from meshbench.rigs.ssh.units import Section, install_script, write_script
+from meshbench.system.host import last_lines, shell
 
 _STEP_SECONDS = 90
 _STOP_SECONDS = 15
@@ -45,7 +45,7 @@ _AWAIT_ADDRESS = 'until [ -n "$(ip -o address show to {address})" ]; do sleep 0.
 class Deployed(BaseModel):
     """What a Clan deployment says about one VPN on one host."""
 
-    node: Node
+    node: NodeConfig
     path: str
     settings: dict[str, Setting]
     units: list[Word]  # one for each service
@@ -68,7 +68,13 @@ class Deployed(BaseModel):
 
 class SystemdDaemons(Daemons):
     def __init__(
-        self, host: SshHost, vpn: str, node: Node, units: Sequence[str], marker: str, path: str
+        self,
+        host: SshHost,
+        vpn: str,
+        node: NodeConfig,
+        units: Sequence[str],
+        marker: str,
+        path: str,
     ) -> None:
         self.node = node
         self.vpn = vpn

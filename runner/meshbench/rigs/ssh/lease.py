@@ -5,11 +5,11 @@ import os
 import socket
 from collections.abc import Collection, Sequence
 
-from meshbench.errors import HostError
-from meshbench.rigs.host import shell
+from meshbench.model.errors import HostError
 from meshbench.rigs.ssh import paths
 from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.units import install_script, write_script
+from meshbench.system.host import shell
 
 LEASE_SECONDS = 45
 RENEW_SECONDS = 10

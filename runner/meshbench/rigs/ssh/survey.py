@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 
-from meshbench.errors import HostError
-from meshbench.rigs.fitness import unfit_tools
-from meshbench.rigs.host import last_lines, shell
+from meshbench.model.errors import HostError
 from meshbench.rigs.ssh import paths
 from meshbench.rigs.ssh.connection import SshHost
-from meshbench.tools import ETHTOOL, HOST_TOOLS, IP, Tool
+from meshbench.system.fitness import unfit_tools
+from meshbench.system.host import last_lines, shell
+from meshbench.system.tools import ETHTOOL, HOST_TOOLS, IP, Tool
 
 _TOOLS = (
     *HOST_TOOLS,

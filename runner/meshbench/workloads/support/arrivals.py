@@ -3,13 +3,13 @@
 import time
 from collections.abc import Mapping
 
-from meshbench.results.reading import TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
-from meshbench.rigs.host import in_parallel, wait_until
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.system.host import in_parallel, wait_until
 from meshbench.workloads.support.output import Amount, Count, Printed, commands_of, json_lines
-from meshbench.workloads.support.stage import Stage
-from meshbench.workloads.support.timeline import Timeline
+from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.timeline import ByteTimeline
 
 _ROLE = "arrivals"
 _SHORTEST_STEP_SECONDS, _MOST_STEPS = 0.02, 200
@@ -19,28 +19,28 @@ class _Arrivals(Printed):
     timelines: dict[int, list[tuple[Amount, Count]]]
 
 
-def watch_arrivals(stage: Stage, ports: Mapping[str, list[int]], seconds: float) -> None:
-    """`ports` are by receiving host. The watchers report when the stage closes."""
+def watch_arrivals(scope: TrialScope, ports: Mapping[str, list[int]], seconds: float) -> None:
+    """`ports` are by receiving host. The watchers report when the scope closes."""
     step, began = max(_SHORTEST_STEP_SECONDS, seconds / _MOST_STEPS), time.monotonic()
 
     def watch(host: str) -> None:
-        end = stage.mesh.ends[host]
-        argv = stage.probe(end, _ROLE, step, *ports[host])
-        job = stage.start(end, _ROLE, argv, seconds + 4 * stage.patience)
-        wait_until(lambda: job.output() or not job.running, stage.patience, interval=0.002)
-        stage.facts[f"{_ROLE}_offset_{host}"] = round(time.monotonic() - began, 4)
+        end = scope.mesh.ends[host]
+        argv = scope.probe(end, _ROLE, step, *ports[host])
+        job = scope.start(end, _ROLE, argv, seconds + 4 * scope.patience)
+        wait_until(lambda: job.output() or not job.running, scope.patience, interval=0.002)
+        scope.facts[f"{_ROLE}_offset_{host}"] = round(time.monotonic() - began, 4)
 
     in_parallel(watch, ports)
 
 
-def read_arrivals(attempt: Attempt, host: str, port: int | None) -> Timeline | None:
+def read_arrivals(attempt: Attempt, host: str, port: int | None) -> ByteTimeline | None:
     """None if nobody watched, as in an old run, or saw no data."""
     offset = attempt.facts.get(f"{_ROLE}_offset_{host}")
     said = "".join(each.stdout for each in commands_of(attempt, _ROLE) if each.host == host)
     for report in json_lines(said, _Arrivals):
         points = report.timelines.get(port or 0, [])
         if len(points) > 1 and isinstance(offset, int | float):
-            timeline = Timeline([(offset + seconds, size) for seconds, size in points])
+            timeline = ByteTimeline([(offset + seconds, size) for seconds, size in points])
             if not timeline.is_sound:
                 raise TrialError(Status.INVALID, f"the count of bytes on {host} ran backwards")
             return timeline

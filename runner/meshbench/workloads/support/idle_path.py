@@ -2,13 +2,13 @@
 
 import statistics
 
-from meshbench.mesh.contact import End
-from meshbench.results.reading import TrialError
-from meshbench.results.records import Attempt
-from meshbench.rigs.host import Job
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Attempt
+from meshbench.system.host import Job
+from meshbench.vpn.contact import Endpoint
 from meshbench.workloads.support.output import commands_of
 from meshbench.workloads.support.pings import parse_pings, ping_command
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 _ROLE = "idle ping"
 # Under the thesis's jitter, one round trip in twenty is undelayed.
@@ -16,10 +16,10 @@ _COUNT, _INTERVAL_SECONDS = 40, 0.002
 _SMALLEST_TIMED_BYTES = 16
 
 
-def start_idle_ping(stage: Stage, source: End, target: End) -> Job:
+def start_idle_ping(scope: TrialScope, source: Endpoint, target: Endpoint) -> Job:
     """It can run while servers start. Finish it before any load."""
-    pace = (_COUNT, _INTERVAL_SECONDS, stage.rtt_seconds, _SMALLEST_TIMED_BYTES)
-    return stage.start(source, _ROLE, ping_command(target.address, *pace), stage.patience)
+    pace = (_COUNT, _INTERVAL_SECONDS, scope.rtt_seconds, _SMALLEST_TIMED_BYTES)
+    return scope.start(source, _ROLE, ping_command(target.address, *pace), scope.patience)
 
 
 def idle_rtts_ms(attempt: Attempt) -> list[float]:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from meshbench.results.reading import TrialError
-from meshbench.results.records import Attempt, Command
-from meshbench.results.trial import Status, Trial
-from meshbench.rigs.host import Job, in_parallel
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Attempt, Command
+from meshbench.model.trial import Status, Trial
+from meshbench.system.host import Job, in_parallel
 from meshbench.workloads.support.iperf3_document import Document, parse_document
 from meshbench.workloads.support.output import (
     command_of,
@@ -20,8 +20,8 @@ from meshbench.workloads.support.output import (
     require_possible_time,
     require_success,
 )
-from meshbench.workloads.support.stage import Stage
-from meshbench.workloads.support.timeline import Timeline
+from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.timeline import ByteTimeline
 
 Link = tuple[str, str]
 
@@ -53,7 +53,7 @@ class Transfer:
         """By the receiver's count, whose clock started `idle` seconds before the data."""
         totals = accumulate(size for _, size in self.intervals)
         points = [(end, total) for (end, _), total in zip(self.intervals, totals, strict=True)]
-        timeline = Timeline([(idle, 0), *(point for point in points if point[0] > idle)])
+        timeline = ByteTimeline([(idle, 0), *(point for point in points if point[0] > idle)])
         return timeline.series(idle, timeline.end) if timeline.is_sound else []
 
     @property
@@ -66,54 +66,54 @@ class Flows:
 
     def __init__(
         self,
-        stage: Stage,
+        scope: TrialScope,
         links: Sequence[Link],
         duration: float,
         streams: int = 1,
         interval: float = 1,
     ) -> None:
-        self._stage = stage
+        self._scope = scope
         self._links = links
         self._interval = interval
         self._seconds = math.ceil(duration)  # iperf3 takes whole seconds
-        per_stream = _STREAM_ROUND_TRIPS * stage.rtt_seconds + _STREAM_SECONDS
+        per_stream = _STREAM_ROUND_TRIPS * scope.rtt_seconds + _STREAM_SECONDS
         self.longest = self._seconds + (streams - 1) * per_stream
         self._streams = ["--parallel", str(streams)] if streams > 1 else []
-        self.ports = _ports(stage, links)
+        self.ports = _ports(scope, links)
         self._servers = in_parallel(self._serve, links)
         self.clients: list[Job] = []
 
     def start(self, options: Sequence[str]) -> None:
-        stage = self._stage
+        scope = self._scope
         for link in self._links:
-            source, target = (stage.mesh.ends[name] for name in link)
+            source, target = (scope.mesh.ends[name] for name in link)
             argv = ["iperf3", "--client", target.address, "--port", str(self.ports[link])]
             argv += ["--bind", source.address, "--json", "--time", str(self._seconds)]
             argv += ["--connect-timeout", str(_CONNECT_MS), *self._streams, *options]
-            role = _role("client", link, stage.trial)
-            self.clients.append(stage.start(source, role, argv, self.longest + stage.patience))
+            role = _role("client", link, scope.trial)
+            self.clients.append(scope.start(source, role, argv, self.longest + scope.patience))
 
     def wait(self) -> None:
         for client in self.clients:
-            self._stage.finish(client)
+            self._scope.finish(client)
 
     def await_servers(self) -> None:
         """A server prints once the client's last word arrives, or else when it is stopped."""
         in_parallel(lambda server: server.ends_within(_SERVER_GRACE_SECONDS), self._servers)
 
     def _serve(self, link: Link) -> Job:
-        target, port = self._stage.mesh.ends[link[1]], self.ports[link]
+        target, port = self._scope.mesh.ends[link[1]], self.ports[link]
         argv = ["iperf3", "--server", "--one-off", "--json", "--interval", f"{self._interval:g}"]
         argv += ["--bind", target.address, "--port", str(port)]
-        role = _role("server", link, self._stage.trial)
-        return self._stage.serve(target, role, argv, ("tcp", port), self.longest)
+        role = _role("server", link, self._scope.trial)
+        return self._scope.serve(target, role, argv, ("tcp", port), self.longest)
 
 
-def _ports(stage: Stage, links: Sequence[Link]) -> dict[Link, int]:
+def _ports(scope: TrialScope, links: Sequence[Link]) -> dict[Link, int]:
     """Servers on different hosts may share one, as they must in a large mesh."""
     ports: dict[Link, int] = {}
     for link in sorted(links, key=lambda link: link[1]):
-        ports[link] = stage.workbench.port()
+        ports[link] = scope.work_folder.port()
     if len({(target, port) for (_, target), port in ports.items()}) < len(links):
         reason = f"one host cannot serve more than {len(set(ports.values()))} flows at once"
         raise TrialError(Status.UNSUPPORTED, reason)

@@ -5,9 +5,9 @@ import re
 
 from pydantic import ValidationError
 
-from meshbench.results.reading import TrialError
-from meshbench.results.records import Command
-from meshbench.results.trial import Status
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Command
+from meshbench.model.trial import Status
 from meshbench.workloads.support.output import Amount, Count, Printed, failure
 
 _NAN = re.compile(r"(?<=[:\[,\s])-?nan(?=\s*[,\]}])", re.IGNORECASE)
@@ -34,7 +34,7 @@ class Stream(Printed):
     sender: Sender = Sender()
 
 
-class Interval(Printed):
+class IntervalSection(Printed):
     sum: Sum = Sum()
 
 
@@ -48,7 +48,7 @@ class Settings(Printed):
     duration: Amount = 0
 
 
-class Start(Printed):
+class StartSection(Printed):
     connected: list[Connection] = []
     test_start: Settings = Settings()
     tcp_mss_default: Count | None = None
@@ -59,7 +59,7 @@ class Start(Printed):
         return self.tcp_mss_default or self.tcp_mss or None
 
 
-class End(Printed):
+class EndSection(Printed):
     streams: list[Stream] = []
     # Not `sum`: for UDP it mixes the sender's rate with the receiver's loss.
     sum_sent: Sum = Sum()
@@ -68,9 +68,9 @@ class End(Printed):
 
 
 class Document(Printed):
-    start: Start = Start()
-    intervals: list[Interval] = []
-    end: End = End()
+    start: StartSection = StartSection()
+    intervals: list[IntervalSection] = []
+    end: EndSection = EndSection()
     error: str = ""
     warning: str = ""  # ours: what was printed before the JSON
 

@@ -4,12 +4,12 @@ import json
 import re
 from typing import Any
 
-from meshbench.mesh.contact import End
-from meshbench.results.reading import TrialError
-from meshbench.results.trial import Status
-from meshbench.rigs.host import last_lines, shell
-from meshbench.workloads.support.stage import Stage
-from meshbench.workloads.support.workbench import PORTS
+from meshbench.model.reading import TrialError
+from meshbench.model.trial import Status
+from meshbench.system.host import last_lines, shell
+from meshbench.vpn.contact import Endpoint
+from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.work_folder import PORTS
 
 # Marks our routes, so that a host can remove them by itself.
 _ROUTE_PROTOCOL = "177"
@@ -52,9 +52,9 @@ END
 """
 
 
-def set_congestion_control(stage: Stage, algorithm: str) -> None:
+def set_congestion_control(scope: TrialScope, algorithm: str) -> None:
     """By a route each way, for tools that have no option: a namespace may refuse the sysctl."""
-    for near, far in ((stage.source, stage.target), (stage.target, stage.source)):
+    for near, far in ((scope.source, scope.target), (scope.target, scope.source)):
         found = _route(near, far)
         route = [far.address, "dev", found["dev"], "proto", _ROUTE_PROTOCOL]
         route += ["table", str(found.get("table", "main"))]
@@ -66,33 +66,33 @@ def set_congestion_control(stage: Stage, algorithm: str) -> None:
             said = last_lines(added.stderr.decode(errors="replace"))
             status = Status.UNSUPPORTED if "congestion" in said else Status.FAILED
             raise TrialError(status, f"{near.name} cannot use {algorithm}: {said}")
-        stage.afterwards(near, ["ip", "route", "delete", *route])
+        scope.afterwards(near, ["ip", "route", "delete", *route])
 
 
-def fence_ports(stage: Stage) -> None:
+def fence_ports(scope: TrialScope) -> None:
     """For a server that cannot be told where to listen."""
-    stage.afterwards(stage.target, shell(_REMOVE_CHAIN, "iptables", "ip6tables"))
-    stage.target.host.succeed(shell(_FENCE, stage.source.address, f"{PORTS[0]}:{PORTS[-1]}"))
+    scope.afterwards(scope.target, shell(_REMOVE_CHAIN, "iptables", "ip6tables"))
+    scope.target.host.succeed(shell(_FENCE, scope.source.address, f"{PORTS[0]}:{PORTS[-1]}"))
 
 
-def count_datagrams(stage: Stage, port: int) -> None:
+def count_datagrams(scope: TrialScope, port: int) -> None:
     """By a rule on the target that decides nothing. It outlasts the tool's own count."""
-    tables = _tables(stage)
-    stage.afterwards(stage.target, shell(_REMOVE_CHAIN, tables))
-    stage.target.host.succeed(shell(_COUNT, tables, stage.source.address, str(port)))
+    tables = _tables(scope)
+    scope.afterwards(scope.target, shell(_REMOVE_CHAIN, tables))
+    scope.target.host.succeed(shell(_COUNT, tables, scope.source.address, str(port)))
 
 
-def read_datagram_count(stage: Stage) -> None:
-    listing = stage.target.host.succeed([_tables(stage), "-w", "-nvxL", "meshbench"])
+def read_datagram_count(scope: TrialScope) -> None:
+    listing = scope.target.host.succeed([_tables(scope), "-w", "-nvxL", "meshbench"])
     if counted := re.search(r"^ *(\d+) +(\d+) ", listing, re.MULTILINE):
         # In bytes, since a batch of datagrams counts as one packet, with one header.
-        headers = int(counted[1]) * _UDP_HEADERS[stage.target.family]
-        stage.facts["arrived_bytes"] = int(counted[2]) - headers
+        headers = int(counted[1]) * _UDP_HEADERS[scope.target.family]
+        scope.facts["arrived_bytes"] = int(counted[2]) - headers
 
 
-def largest_datagram(stage: Stage) -> int:
+def largest_datagram(scope: TrialScope) -> int:
     """The UDP payload that fits the path, which may be narrower than the interface."""
-    source, target = stage.source, stage.target
+    source, target = scope.source, scope.target
     headers = _UDP_HEADERS[source.family]
     mtu = min(source.mtu, target.mtu, _ETHERNET_MTU)
     # A VPN with a narrower path answers this by "fragmentation needed", which the route remembers.
@@ -103,19 +103,19 @@ def largest_datagram(stage: Stage) -> int:
     return int(min([mtu, *known])) - headers
 
 
-def flood_cap_mbit(stage: Stage, datagram_bytes: int) -> float | None:
-    packets = stage.mesh.rig.flood_cap()
+def flood_cap_mbit(scope: TrialScope, datagram_bytes: int) -> float | None:
+    packets = scope.mesh.testbed.flood_cap()
     if packets is None:
         return None
-    stage.facts["flood_cap_mbit"] = mbit = packets * datagram_bytes * 8 / 1e6
+    scope.facts["flood_cap_mbit"] = mbit = packets * datagram_bytes * 8 / 1e6
     return mbit
 
 
-def _tables(stage: Stage) -> str:
-    return "ip6tables" if stage.target.family == 6 else "iptables"
+def _tables(scope: TrialScope) -> str:
+    return "ip6tables" if scope.target.family == 6 else "iptables"
 
 
-def _route(near: End, far: End) -> dict[str, Any]:
+def _route(near: Endpoint, far: Endpoint) -> dict[str, Any]:
     routes: list[dict[str, Any]] = json.loads(
         near.host.succeed(["ip", "-json", "route", "get", far.address])
     )

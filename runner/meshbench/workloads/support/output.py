@@ -6,10 +6,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from meshbench.results.reading import Reading, TrialError
-from meshbench.results.records import Attempt, Command
-from meshbench.results.trial import Status
-from meshbench.rigs.host import last_lines
+from meshbench.model.reading import Reading, TrialError
+from meshbench.model.records import Attempt, Command
+from meshbench.model.trial import Status
+from meshbench.system.host import last_lines
 
 _CLOCK_DRIFT = 0.001  # between the runner and a host
 

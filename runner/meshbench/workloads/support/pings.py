@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from meshbench.results.reading import Flow, Reading, Series, TrialError
-from meshbench.results.records import Command
-from meshbench.results.trial import Status
+from meshbench.model.reading import Flow, Reading, Series, TrialError
+from meshbench.model.records import Command
+from meshbench.model.trial import Status
 from meshbench.workloads.support.output import failure, longest_seconds, require_in_time
 
 _DECIMAL = r"\d{1,12}(?:[.,]\d{1,12})?"

@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 
-from meshbench.mesh import Link
-from meshbench.results.reading import Flow, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
-from meshbench.rigs.host import in_parallel
+from meshbench.model.reading import Flow, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.system.host import in_parallel
+from meshbench.vpn.mesh import Link
 from meshbench.workloads.support.pings import parse_pings, ping_command
-from meshbench.workloads.support.stage import Stage
+from meshbench.workloads.support.scope import TrialScope
 
 _ROLE = "proof to "
 _PINGS, _INTERVAL_SECONDS, _BYTES = 20, 0.005, 500
 
 
-def send_proof(stage: Stage, links: Sequence[Link]) -> None:
+def send_proof(scope: TrialScope, links: Sequence[Link]) -> None:
     def ping(link: Link) -> None:
-        source, target = (stage.mesh.ends[name] for name in link)
-        argv = ping_command(target.address, _PINGS, _INTERVAL_SECONDS, stage.rtt_seconds, _BYTES)
-        stage.run(source, _ROLE + target.name, argv, stage.patience)
+        source, target = (scope.mesh.ends[name] for name in link)
+        argv = ping_command(target.address, _PINGS, _INTERVAL_SECONDS, scope.rtt_seconds, _BYTES)
+        scope.run(source, _ROLE + target.name, argv, scope.patience)
 
     in_parallel(ping, links)
 

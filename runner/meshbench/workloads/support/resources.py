@@ -5,9 +5,9 @@ from bisect import bisect_left
 from itertools import pairwise
 from statistics import fmean
 
-from meshbench.results.reading import TOTAL, Reading, Series
-from meshbench.results.records import Attempt, Evidence
-from meshbench.spoiling import crowding
+from meshbench.judge.spoiling import crowding
+from meshbench.model.reading import TOTAL, Reading, Series
+from meshbench.model.records import Attempt, Evidence
 from meshbench.workloads.support.output import Amount, Count, Printed, commands_of, json_lines
 
 _VPN_METRICS = ("vpn_cpu", "vpn_memory", "throughput_per_core")

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from meshbench.mesh.contact import End
-from meshbench.results.reading import Flow, Reading, Series, TrialError
-from meshbench.results.records import Attempt
-from meshbench.results.trial import Status
+from meshbench.model.reading import Flow, Reading, Series, TrialError
+from meshbench.model.records import Attempt
+from meshbench.model.trial import Status
+from meshbench.vpn.contact import Endpoint
 from meshbench.workloads.support.arrivals import read_arrivals, watch_arrivals
 from meshbench.workloads.support.idle_path import idle_rtts_ms, idle_seconds, start_idle_ping
 from meshbench.workloads.support.iperf3 import Flows, Link, Transfer, read_transfer, stalled
 from meshbench.workloads.support.output import bound, mbit_per_second
-from meshbench.workloads.support.stage import Stage
-from meshbench.workloads.support.timeline import Timeline
+from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.timeline import ByteTimeline
 
 _LEAST_OVERLAP, _LEAST_SPAN = 0.25, 0.9  # of the time asked for
 RETRY_MARGIN_SECONDS = 2
@@ -35,29 +35,31 @@ def tcp_words(algorithm: str, mss: int | str = "path") -> list[str]:
     return ["--congestion", algorithm, *(["--set-mss", str(mss)] if mss != "path" else [])]
 
 
-def watched_flows(stage: Stage, links: Sequence[Link], duration: float, streams: int = 1) -> Flows:
-    flows, ports = Flows(stage, links, duration, streams), defaultdict(list)
+def watched_flows(
+    scope: TrialScope, links: Sequence[Link], duration: float, streams: int = 1
+) -> Flows:
+    flows, ports = Flows(scope, links, duration, streams), defaultdict(list)
     for (_, target), port in flows.ports.items():
         ports[target].append(port)
-    watch_arrivals(stage, ports, flows.longest)
+    watch_arrivals(scope, ports, flows.longest)
     return flows
 
 
 def run_flows(
-    stage: Stage,
+    scope: TrialScope,
     links: Sequence[Link],
     duration: float,
     options: Sequence[str],
     *,
     streams: int = 1,
-    sampled: End | None = None,
+    sampled: Endpoint | None = None,
 ) -> None:
     if len(links) > 1:
-        duration += RETRY_MARGIN_SECONDS * (stage.attempt - 1)
-    idle_ping = start_idle_ping(stage, *(stage.mesh.ends[name] for name in links[0]))
-    flows = watched_flows(stage, links, duration, streams)
-    stage.finish(idle_ping)
-    with stage.sampling(flows.longest, sampled):
+        duration += RETRY_MARGIN_SECONDS * (scope.attempt - 1)
+    idle_ping = start_idle_ping(scope, *(scope.mesh.ends[name] for name in links[0]))
+    flows = watched_flows(scope, links, duration, streams)
+    scope.finish(idle_ping)
+    with scope.sampling(flows.longest, sampled):
         flows.start(options)
         flows.wait()
     flows.await_servers()
@@ -132,14 +134,14 @@ def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
     return reading
 
 
-def _with_late_start(timeline: Timeline, seconds: float) -> Timeline:
+def _with_late_start(timeline: ByteTimeline, seconds: float) -> ByteTimeline:
     """A path that held up the first data must not gain by that."""
     if timeline.end - timeline.begin >= _LEAST_SPAN * seconds:
         return timeline
-    return Timeline([(timeline.end - seconds, 0), (timeline.begin - 1e-6, 0), *timeline.points])
+    return ByteTimeline([(timeline.end - seconds, 0), (timeline.begin - 1e-6, 0), *timeline.points])
 
 
-def _by_kernel(transfers: Sequence[Transfer], timelines: Sequence[Timeline]) -> list[TcpFlow]:
+def _by_kernel(transfers: Sequence[Transfer], timelines: Sequence[ByteTimeline]) -> list[TcpFlow]:
     """A flow that starts early or ends late has a shared link to itself, which would add up."""
     pairs = list(zip(transfers, timelines, strict=True))
     begin = max(timeline.begin for timeline in timelines)

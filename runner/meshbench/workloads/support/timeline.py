@@ -11,7 +11,7 @@ _SHORTEST_INTERVAL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Timeline:
+class ByteTimeline:
     points: list[tuple[float, float]]  # seconds, and bytes so far
 
     @property

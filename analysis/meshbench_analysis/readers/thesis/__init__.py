@@ -1,0 +1,1 @@
+"""Reads the raw results of the thesis's harness."""

@@ -1,0 +1,273 @@
+"""Judges the payload of each of the thesis's tests, and keeps what the thesis's rules read of it.
+
+Each function fills in an observation that starts out as ok.
+"""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from meshbench.model.trial import Outcome, Status
+from meshbench_analysis.campaign import Curve, Observation
+from meshbench_analysis.readers.thesis import documents
+from meshbench_analysis.text import listed, number
+
+PING_RUNS = 3
+NO_OUTPUT = "the harness raised an exception and kept no output"
+
+_SETUP_ERRORS = ("unable to read from stream socket", "unable to connect")
+
+
+def refuse(each: Observation, status: Status, reason: str) -> None:
+    each.outcome = Outcome(status=status, reason=reason)
+    each.metrics, each.unavailable, each.curves = {}, {}, []
+
+
+def tcp(each: Observation, document: documents.Iperf3) -> None:
+    end, mss = document.end, document.start.tcp_mss_default
+    windows = end.streams[0].sender if end.streams else documents.Windows()
+    _keep(
+        each,
+        {
+            **_received([end]),
+            "offered_rate": end.sum_sent.bits_per_second / 1e6,
+            "retransmits": end.sum_sent.retransmits,
+            "retransmit_rate": _retransmit_rate([(end.sum_sent, mss)]),
+            "max_cwnd": windows.max_snd_cwnd and windows.max_snd_cwnd / 1024,
+            "max_send_window": windows.max_snd_wnd and windows.max_snd_wnd / 1024,
+            "mss": mss,
+        },
+    )
+    each.as_recorded["throughput_forward"] = each.metrics["offered_rate"]
+    if not end.sum_sent.bytes:
+        each.as_recorded["retransmit_rate"] = 0.0
+    each.as_recorded |= tool_cpu(document)
+    _finish_iperf3(each, document)
+
+
+def udp(each: Observation, document: documents.Iperf3) -> None:
+    received = document.end.sum_received
+    _keep(
+        each,
+        {
+            **_received([document.end]),
+            "offered_rate": document.end.sum_sent.bits_per_second / 1e6,
+            "loss": received.lost_percent,
+            "jitter": received.jitter_ms,
+        },
+    )
+    _finish_iperf3(each, document)
+
+
+def parallel(each: Observation, document: documents.ParallelResult, ring: Sequence[str]) -> None:
+    pairs = sorted(document.pairs, key=lambda pair: pair.source.casefold())
+    results = [pair.result for pair in pairs if pair.result]
+    if results:
+        ends = [result.end for result in results]
+        senders = [
+            (flow, result.start.tcp_mss_default)
+            for result in results
+            for flow in (result.end.sum_sent, result.end.sum_sent_bidir_reverse)
+            if flow
+        ]
+        counts = [flow.retransmits for flow, _ in senders]
+        _keep(
+            each,
+            {
+                **_received(ends),
+                "retransmits": None if None in counts else sum(filter(None, counts)),
+                "retransmit_rate": _retransmit_rate(senders),
+            },
+        )
+        sent = math.fsum(end.sum_sent.bits_per_second for end in ends)
+        each.as_recorded["throughput_forward"] = sent / 1e6
+        for pair in pairs:
+            if pair.result:
+                each.curves += _curves(pair.result, f"{pair.source}→{pair.target}")
+    _judge_pairs(each, pairs, ring)
+
+
+def ping(each: Observation, document: documents.PingResult) -> None:
+    loss = document.packet_loss_percent
+    if not document.rtt_avg_ms.average:
+        refuse(each, Status.FAILED, "no run of ping got a reply")
+        return
+    _keep(
+        each,
+        {
+            "rtt": document.rtt_avg_ms.average,
+            "rtt_min": document.rtt_min_ms.average,
+            "rtt_max": document.rtt_max_ms.average,
+            "jitter": document.rtt_mdev_ms.average,
+            "loss": loss.average,
+        },
+    )
+    if loss.max == 100:
+        each.lost_runs = max(1, int(loss.average * PING_RUNS / 100 + 1e-6))
+        del each.metrics["loss"]
+        each.unavailable["loss"] = "a run of ping that raised an error was stored as 100% loss"
+
+
+def quic(each: Observation, document: documents.QuicResult) -> None:
+    _keep(
+        each,
+        {
+            "throughput": document.total_bandwidth_mbps.average,
+            # The harness wrote zeros for a list without samples.
+            "handshake": document.conn_time_ms.average or None,
+            "ttfb": document.ttfb_ms.average or None,
+        },
+    )
+    if not document.total_bandwidth_mbps.average:
+        refuse(each, Status.STALLED, "the client received no bytes")
+
+
+def nix_cache(each: Observation, document: documents.Hyperfine) -> None:
+    _keep(each, {"download_time": document.results[0].mean})
+    if not document.results[0].mean:
+        refuse(each, Status.INVALID, "the download took no time, so nothing was copied")
+
+
+def rist(each: Observation, document: documents.RistResult) -> None:
+    _keep(
+        each,
+        {
+            "quality": document.network.quality.average,
+            "rtt": document.network.rtt_ms.average or None,
+            "offered_rate": document.encoding.bitrate_kbps.average / 1e3 or None,
+        },
+    )
+    if not document.network.bitrate_bps.average:
+        refuse(each, Status.STALLED, "the receiver got no bytes")
+
+
+def connection(each: Observation, document: documents.ConnectionTimings, metric: str) -> None:
+    """A host is connected once it reaches every peer; the thesis took the first that answered."""
+    times = [
+        sum(float(part) * 60**place for place, part in enumerate(peer.time_took.split(":")[::-1]))
+        for peer in document.vpn_results.values()
+        if peer.status == "success" and peer.time_took
+    ]
+    if times:
+        each.metrics[metric], each.as_recorded[metric] = max(times), times[0]
+    if not times or len(times) < len(document.vpn_results):
+        refuse(each, Status.FAILED, f"reached {len(times)} of {len(document.vpn_results)} peers")
+
+
+def failed_command(each: Observation, envelope: documents.Envelope) -> None:
+    error = envelope.error
+    if envelope.timeout is not None:
+        each.time_limit = envelope.timeout
+        refuse(each, Status.TIMEOUT, f"stopped at the time limit of {envelope.timeout:g} s")
+    elif message := _iperf3_message(error.stdout or ""):
+        each.failed_in_setup = message.startswith(_SETUP_ERRORS)
+        refuse(each, Status.FAILED, f"iperf3: {message}")
+    elif error.returncode is not None:
+        refuse(each, Status.FAILED, f"the command exited with status {error.returncode}")
+    else:
+        refuse(each, Status.FAILED, NO_OUTPUT)
+
+
+def tool_cpu(document: documents.Iperf3) -> dict[str, float]:
+    """iperf3's own CPU time, which the chapter plots. It says nothing about the VPN's."""
+    cpu = document.end.cpu_utilization_percent
+    shares = {"client_cpu": cpu.host_total, "server_cpu": cpu.remote_total}
+    return {name: share for name, share in shares.items() if share is not None}
+
+
+def _iperf3_message(output: str) -> str:
+    """Only plain words pass, since the text around them can hold secrets and addresses."""
+    match = re.search(r'"error":\s*("(?:[^"\\]|\\.){1,300}")', output)
+    try:
+        message = json.loads(match[1]) if match else ""
+    except ValueError:
+        return ""
+    if not re.fullmatch(r"[A-Za-z ,:'-]+", message.replace("etc.", "")):
+        return ""
+    return re.sub(r" - .*(?=:)", "", message)
+
+
+def _keep(each: Observation, values: Mapping[str, object]) -> None:
+    for metric, value in values.items():
+        if isinstance(value, int | float):
+            each.metrics[metric] = each.as_recorded[metric] = value
+        else:
+            each.unavailable[metric] = "the file does not record it"
+
+
+def _received(ends: Sequence[documents.Iperf3End]) -> dict[str, float | None]:
+    """As in a run of ours, the throughput of a test in both directions is their sum."""
+    backwards = [end.sum_received_bidir_reverse for end in ends]
+    forward = math.fsum(end.sum_received.bits_per_second for end in ends) / 1e6
+    reverse = math.fsum(flow.bits_per_second for flow in backwards if flow) / 1e6
+    return {
+        "throughput": forward + reverse,
+        "throughput_forward": forward,
+        "throughput_reverse": reverse if all(backwards) else None,
+    }
+
+
+def _retransmit_rate(senders: Sequence[tuple[documents.Sent, float | None]]) -> float | None:
+    resent = segments = 0.0
+    for sent, mss in senders:
+        if sent.retransmits is None or not mss:
+            return None
+        resent += sent.retransmits
+        segments += sent.bytes / mss
+    return 100 * resent / segments if segments else None
+
+
+def _moved_nothing(document: documents.Iperf3) -> bool:
+    flows = (document.end.sum_received, document.end.sum_received_bidir_reverse)
+    return any(flow and not (flow.bytes and flow.bits_per_second) for flow in flows)
+
+
+def _finish_iperf3(each: Observation, document: documents.Iperf3) -> None:
+    each.curves = _curves(document)
+    if _moved_nothing(document):
+        refuse(each, Status.STALLED, "connected, but the receiver got no bytes")
+
+
+def _curves(document: documents.Iperf3, label: str = "") -> list[Curve]:
+    """The client sees the reverse flow as its receiver, and the forward one only as its sender."""
+    sums = {
+        "offered_rate": [interval.sum for interval in document.intervals],
+        "throughput_reverse": [interval.sum_bidir_reverse for interval in document.intervals],
+    }
+    points = {
+        metric: [(each.end, each.bits_per_second / 1e6) for each in intervals if each]
+        for metric, intervals in sums.items()
+    }
+    return [Curve(name, label, np.array(rows)) for name, rows in points.items() if rows]
+
+
+def _judge_pairs(
+    each: Observation, pairs: list[documents.ParallelPair], ring: Sequence[str]
+) -> None:
+    """The file says `success` however many pairs failed."""
+    problems, statuses, rates = [], set(), []
+    for pair in pairs:
+        link = f"{pair.source}→{pair.target}"
+        if pair.result is None and "timeout" in pair.error_type.casefold():
+            problems.append(f"{link} timed out")
+            statuses.add(Status.TIMEOUT)
+        elif pair.result is None:
+            message = _iperf3_message(pair.error)
+            problems.append(f"{link} failed" + (f" (iperf3: {message})" if message else ""))
+            statuses.add(Status.FAILED)
+        elif _moved_nothing(pair.result):
+            problems.append(f"{link} moved no bytes")
+            statuses.add(Status.STALLED)
+        else:
+            rates.append(pair.result.end.sum_sent.bits_per_second / 1e6)
+    sources = {pair.source.casefold() for pair in pairs}
+    absent = [f"the pair from {host} is not in the file" for host in ring if host not in sources]
+    if problems or absent or not pairs:
+        status = statuses.pop() if len(statuses) == 1 and not absent else Status.FAILED
+        reason = f"{len(rates)} of {len(pairs) + len(absent)} pairs ran"
+        if rates:
+            reason += f" (at {listed(list(map(number, rates)))} Mbit/s)"
+        refuse(each, status, ", ".join([reason, *problems, *absent]))

@@ -1,0 +1,201 @@
+"""The shape of each declaration. docs/adding-a-vpn.md explains the fields."""
+
+import re
+from ipaddress import IPv4Address
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from meshbench.model.netem import parse_netem
+from meshbench.model.trial import Setting
+from meshbench.results.manifest import KernelName, SysctlName, SysctlValue
+from meshbench.system.invocation import command_line
+
+MAX_HOSTS = 250
+_MTU_RANGE = (576, 65535)
+_IPV6_MIN_MTU = 1280
+# Modules splice settings into scripts and configuration files, so none may need quoting.
+_PLAIN_WORD = re.compile(r"[A-Za-z0-9_./:@+][A-Za-z0-9_./:@+-]*")
+
+
+def _netem_words(words: str) -> str:
+    parse_netem(words)
+    return words
+
+
+def _ipv4(address: str) -> str:
+    return str(IPv4Address(address))
+
+
+Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")]
+RelativePath = Annotated[str, Field(pattern=r"^[\w-][\w.-]*(/[\w-][\w.-]*)*$")]
+Port = Annotated[int, Field(ge=1, le=65535)]
+PinnedPackage = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_./-]*@v?[0-9][\w.+-]*$")]
+# A host name, in which * stands for anything; an address; or the word "gateway".
+Contact = Annotated[str, Field(pattern=r"^[a-z0-9*_:][a-z0-9*_.:-]*$")]
+Interface = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$")]
+
+
+class Declaration(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", alias_generator=to_camel)
+
+
+class ProfileFile(Declaration):
+    description: str
+    netem: Annotated[str, AfterValidator(_netem_words)]
+    reverse: Annotated[str, AfterValidator(_netem_words)] | None = None
+
+    @property
+    def words(self) -> str:
+        return (
+            self.netem if self.reverse is None else f"{self.netem} reverse {self.reverse}".strip()
+        )
+
+    @model_validator(mode="after")
+    def _has_one_reverse(self) -> Self:
+        parse_netem(self.words)
+        return self
+
+
+class TuningFile(Declaration):
+    description: str
+    sysctls: dict[SysctlName, Annotated[int, Field(ge=0)] | SysctlValue] = {}
+    congestion_control: KernelName | None = None
+    qdisc: KernelName | None = None
+
+
+class Machine(Declaration):
+    index: Annotated[int, Field(ge=1, le=MAX_HOSTS)]  # its place in the ring; the first is the hub
+    address: Annotated[str, AfterValidator(_ipv4)] | None = None
+    interface: Interface | None = None  # the device that has the address
+    ssh_user: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,30}$")] = "root"
+    opt_in: list[Word] = []  # VPNs to deploy although stock nixpkgs cannot supply them
+
+
+class SettingDeclaration(Declaration):
+    default: bool | int | str
+    description: str
+    choices: list[str] | None = None
+    min: int | None = None
+    max: int | None = None
+    binaries: dict[str, list[Word]] = {}  # further programs that a choice runs, on the hub
+
+    @model_validator(mode="after")
+    def _default_is_allowed(self) -> Self:
+        self.parse(str(self.default))
+        return self
+
+    def parse(self, text: str) -> Setting:
+        """The value that `text` spells, of the default's type."""
+        if isinstance(self.default, bool):
+            if text.lower() not in ("true", "false"):
+                raise ValueError(f"{text!r} must be true or false")
+            return text.lower() == "true"
+        if isinstance(self.default, int):
+            return _whole_number(text, self.min or 0, 2**31 if self.max is None else self.max)
+        if self.choices is not None:
+            for choice in self.choices:
+                if choice.casefold() == text.casefold():
+                    return choice
+            raise ValueError(f"{text!r} must be one of {', '.join(self.choices)}")
+        if not _PLAIN_WORD.fullmatch(text):
+            raise ValueError(f"{text!r} may hold only letters, digits and _ . / : @ + -")
+        return text
+
+
+def _whole_number(text: str, lowest: int, highest: int) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,10}", text) or not lowest <= int(text) <= highest:
+        raise ValueError(f"{text!r} must be a whole number from {lowest} to {highest}")
+    return int(text)
+
+
+class Generator(Declaration):
+    secret: list[Word] = []
+    public: list[Word] = []
+    script: str
+
+
+class Ports(Declaration):
+    tcp: list[Port] = []
+    udp: list[Port] = []
+
+
+class Install(Declaration):
+    """Where the binaries come from without the flake."""
+
+    debian: list[Word] = []
+    cargo: list[PinnedPackage] = []
+    go: list[PinnedPackage] = []
+    build_tools: dict[Word, list[Word]] = {}  # a program that the build runs: its Debian packages
+    hint: str = ""
+
+    def remedy(self, name: str) -> str:
+        """How to get the VPN that is called `name`."""
+        ways = []
+        if self.debian:
+            ways.append(f"`apt-get install {' '.join(self.debian)}`")
+        if self.cargo or self.go:
+            ways.append(f"`{command_line('install', name)}`")
+        run = f"Run {' or '.join(ways)}." if ways else ""
+        return f"{run} {self.hint}".strip() or "Put its binaries on PATH."
+
+
+class KernelDataPlane(Declaration):
+    module: Word
+    fallback_binaries: list[Word] = []  # needed only where the module is absent
+
+
+class Vpn(Declaration):
+    title: str
+    description: str
+    packages: list[Word]
+    install: Install = Install()
+    binaries: list[Word]
+    kernel: KernelDataPlane | None = None
+    version: str
+    interface: Interface
+    family: Literal[4, 6]
+    ports: Ports = Ports()
+    contacts: list[Contact] = []  # what it tries to reach besides the hosts, with no switch
+    handshake_hold: Annotated[int, Field(ge=0, le=600)] = 0  # seconds in which it refuses another
+    relays: bool = False  # whether the hub can carry traffic between hosts that cannot meet
+    start_seconds: Annotated[float, Field(ge=0, le=600)] = 1.5  # up and down, for estimates
+    settings: dict[Word, SettingDeclaration]
+    shared_keys: Generator | None = None
+    host_keys: Generator | None = None
+
+    @model_validator(mode="after")
+    def _has_the_common_settings(self) -> Self:
+        if "mtu" not in self.settings:
+            raise ValueError("settings.mtu: every VPN has this setting")
+        if "bin" in self.settings:
+            raise ValueError("settings.bin: this name is taken by the option that picks a build")
+        return self
+
+    def parse_setting(self, name: str, text: str) -> Setting:
+        if name == "mtu":
+            lowest = _IPV6_MIN_MTU if self.family == 6 else _MTU_RANGE[0]
+            _whole_number(text, lowest, _MTU_RANGE[1])
+        return self.settings[name].parse(text)
+
+
+class File(Declaration):
+    text: str
+    executable: bool = False
+
+
+class Service(Declaration):
+    name: Word
+    pre: str | None = None
+    run: str | None = None  # stays in the foreground; absent if the kernel does all the work
+    post: str | None = None
+    cleanup: str | None = None  # runs after any end, also a kill
+
+
+class NodeConfig(Declaration):
+    """A VPN on one host."""
+
+    files: dict[RelativePath, File] = {}
+    services: Annotated[list[Service], Field(min_length=1)]
+    direct: str | None = None

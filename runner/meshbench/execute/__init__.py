@@ -1,0 +1,1 @@
+"""Runs a plan's blocks on a testbed, and gathers the evidence around each attempt."""

@@ -1,0 +1,119 @@
+"""Makes one attempt at a trial, and records all that the checks will need."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from meshbench.execute.evidence import Snapshot, evidence_between, take_snapshot
+from meshbench.execute.watch import Watch
+from meshbench.model.errors import HostError
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Attempt, Command, Evidence, Interference, now
+from meshbench.model.trial import ALL_HOSTS, Outcome, Setting, Status
+from meshbench.results.manifest import Layout
+from meshbench.system.host import wait_until
+from meshbench.vpn.cores import limit_cores
+from meshbench.vpn.detours import detours
+from meshbench.vpn.mesh import Link
+from meshbench.workloads.registry import WORKLOADS
+from meshbench.workloads.support.proof import send_proof
+from meshbench.workloads.support.scope import TrialScope
+
+_DIRECT_SECONDS = 30
+
+
+class Attempter:
+    """After `run`, says whether the attempt deserves a retry, and whether the mesh is broken."""
+
+    def __init__(self, scope: TrialScope, settings: dict[str, Setting], layout: Layout) -> None:
+        self.retry = False
+        self.broke_mesh = False
+        self._scope = scope
+        self._settings = settings
+        self._layout = layout
+        self._commands: list[Command] = []
+
+    def run(self, profile_delay_ms: float, leftovers: Sequence[str], watch: Watch) -> Attempt:
+        scope, mark, started, clock = self._scope, watch.mark(), now(), time.monotonic()
+        evidence = fault = None
+        try:
+            evidence = self._measure()
+            known = {
+                "profile_delay_ms": profile_delay_ms,
+                "other_vpns": [*evidence.other_vpns, *leftovers],
+            }
+            evidence = evidence.model_copy(update=known)
+        except TrialError as error:
+            fault, self.retry = error.outcome, error.retry
+        except HostError as error:
+            fault, self.broke_mesh = Outcome(status=Status.FAILED, reason=str(error)), True
+        facts: dict[str, Setting] = {
+            "data_plane": scope.mesh.data_plane,
+            "mtu": min(end.mtu for end in scope.ends),
+            "shared_cores": scope.mesh.testbed.info.shared_cores,
+        }
+        return Attempt(
+            trial=scope.trial,
+            number=scope.attempt,
+            started=started,
+            elapsed=time.monotonic() - clock,
+            settings=self._settings,
+            facts=facts | scope.facts,
+            commands=self._commands,
+            evidence=evidence,
+            interference=self._interference(watch.since(mark)),
+            fault=fault,
+        )
+
+    def _measure(self) -> Evidence:
+        scope, mesh = self._scope, self._scope.mesh
+        workload = WORKLOADS[scope.trial.workload]
+        mesh.require_alive()
+        if mesh.disturbed:
+            mesh.await_mesh()
+        if mesh.relay and self._layout.relay_cores:
+            limit_cores(mesh.relay, mesh.daemons[mesh.relay.name], self._layout.relay_cores)
+        # An answer also shows that the queues hold nothing from the last trial.
+        mesh.await_answers(self._links())
+        before = take_snapshot(mesh.testbed, scope.ends)
+        try:
+            workload.run(scope, workload.options.model_validate(self._settings))
+            if mesh.disturbed and not scope.overran:
+                before = self._prove_restart(before)
+        except TrialError:
+            mesh.require_alive()  # its death would be the better explanation
+            raise
+        finally:
+            self._commands = scope.close()
+        mesh.require_alive()
+        evidence = evidence_between(before, take_snapshot(mesh.testbed, scope.ends), scope.ends)
+        if mesh.relay:
+            return evidence.model_copy(update={"relay": mesh.relay.name})
+        relayed = [] if mesh.disturbed else mesh.relayed(self._links())
+        return evidence.model_copy(update={"relayed": [">".join(link) for link in relayed]})
+
+    def _prove_restart(self, before: Snapshot) -> Snapshot:
+        """Returns the counters to start from, since a new tunnel's begin at zero."""
+        scope, mesh, links = self._scope, self._scope.mesh, self._links()
+        if not mesh.relay:  # many VPNs answer through a relay first
+            wait_until(lambda: not set(links) & set(detours(mesh)), _DIRECT_SECONDS)
+        anew = replace(take_snapshot(mesh.testbed, scope.ends), impairment=before.impairment)
+        send_proof(scope, list({frozenset(link): link for link in reversed(links)}.values()))
+        return anew
+
+    def _interference(self, seen: Interference) -> Interference:
+        """Only the trial's own hosts count, and not one whose boot was the trial."""
+        scope = self._scope
+        if scope.mesh.testbed.info.shared_cores:
+            return seen
+        names = {end.name for end in scope.ends} | {
+            each.name for each in [scope.mesh.relay] if each
+        }
+        loads = [] if WORKLOADS[scope.trial.workload].needs_real_hosts else seen.loads
+        return seen.model_copy(update={"loads": [each for each in loads if each.machine in names]})
+
+    def _links(self) -> list[Link]:
+        trial = self._scope.trial
+        if trial.source == ALL_HOSTS:
+            return self._scope.mesh.watched_links
+        return [(trial.source, trial.target), (trial.target, trial.source)]

@@ -1,0 +1,90 @@
+"""Writes attempts down, and knows which trials a run still needs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+from meshbench.judge.checks import Ruling, judge
+from meshbench.model.intervals import STARTS_FOR_INTERVAL, spread_over_starts
+from meshbench.model.metrics import headline_metric
+from meshbench.model.reading import Reading
+from meshbench.model.records import Attempt, SettledCell
+from meshbench.model.trial import CellKey
+from meshbench.results.folder import RunWriter
+from meshbench.results.manifest import Plan
+from meshbench.results.run import Run
+
+Measured = list[tuple[int, dict[str, float]]]  # each trial's start and metrics
+
+
+class Ledger:
+    def __init__(self, plan: Plan, writer: RunWriter) -> None:
+        self.writer = writer
+        self.due = set(range(len(plan.trials)))  # positions in the plan
+        self._plan = plan
+        self._last_numbers: dict[int, int] = {}
+        self._settled: set[CellKey] = set()
+        self._values: dict[CellKey, Measured] = defaultdict(list)
+
+    def recall(self, run: Run, retry_failed: bool) -> None:
+        """Take up a run where it stopped."""
+        self.due = set()
+        self._settled = {each.cell for each in run.settled}
+        for result in run.results():
+            status, last = result.outcome.status, result.attempts[-1:]
+            cut_short = not result.files or any(not each.final for each in last)
+            if cut_short or (retry_failed and status.spoils_run):
+                self.due.add(result.position)
+                self._last_numbers[result.position] = result.last_number
+            else:
+                self._keep_values(result.position, result.reading)
+
+    def next_number(self, position: int) -> int:
+        return self._last_numbers.get(position, 0) + 1
+
+    def record(self, position: int, attempt: Attempt, may_retry: bool, wants_retry: bool) -> Ruling:
+        """The trial stays due if another attempt should follow."""
+        ruling = judge(attempt)
+        final = not (may_retry and (ruling.retry or ruling.spoiled or wants_retry))
+        update = {"number": self.next_number(position), "outcome": ruling.outcome, "final": final}
+        self.writer.add_attempt(position, attempt.model_copy(update=update))
+        self._last_numbers[position] = self.next_number(position)
+        if final:
+            self.due.discard(position)
+            del self._last_numbers[position]
+            self._keep_values(position, ruling.reading)
+        return ruling
+
+    def settle(self, cells: Iterable[CellKey]) -> list[int]:
+        """Under --precision, drops the remaining trials of those that need no more."""
+        dropped = []
+        for cell in sorted(set(cells) - self._settled) if self._plan.precision else []:
+            trials = self._values[cell]
+            reached = _precision(cell, trials)
+            starts = {start for start, _ in trials}
+            hopeless = len(starts) >= STARTS_FOR_INTERVAL and not any(m for _, m in trials)
+            if hopeless or reached <= (self._plan.precision or 0):
+                untried = (n for n in self.due if not self._last_numbers.get(n))
+                rest = sorted(n for n in untried if self._plan.trials[n].trial.cell == cell)
+                precision = None if hopeless else reached
+                self.writer.add_settled(SettledCell(cell=cell, precision=precision, skipped=rest))
+                self._settled.add(cell)
+                self.due.difference_update(rest)
+                dropped += rest
+        return dropped
+
+    def _keep_values(self, position: int, reading: Reading | None) -> None:
+        if self._plan.precision:
+            planned = self._plan.trials[position]
+            metrics = reading.metrics if reading else {}
+            self._values[planned.trial.cell].append((planned.block, metrics))
+
+
+def _precision(cell: CellKey, trials: Measured) -> float:
+    """How far the interval of the metric that ranks the cell reaches, as a share of its median."""
+    metric = headline_metric(cell[3], (name for _, metrics in trials for name in metrics))
+    values = [(start, metrics[metric]) for start, metrics in trials if metric in metrics]
+    spread = spread_over_starts(values) if values else None
+    if spread is None or spread.starts < STARTS_FOR_INTERVAL or not spread.median:
+        return math.inf
+    return max(spread.median - spread.low, spread.high - spread.median) / spread.median

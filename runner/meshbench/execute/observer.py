@@ -1,0 +1,16 @@
+"""What a run tells whoever watches it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from meshbench.judge.checks import Ruling
+from meshbench.model.records import ProfileCheck
+from meshbench.results.manifest import PlannedTrial
+
+
+class Observer(Protocol):
+    def doing(self, activity: str) -> None: ...
+    def checked(self, check: ProfileCheck) -> None: ...
+    def warn(self, message: str) -> None: ...
+    def finished(self, planned: PlannedTrial, ruling: Ruling) -> None: ...
+    def dropped(self, trials: Sequence[PlannedTrial]) -> None: ...

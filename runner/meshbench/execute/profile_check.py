@@ -1,0 +1,156 @@
+"""Applies a profile, and measures it on every link of the ring before it is used."""
+
+import contextlib
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+from meshbench.execute.bottleneck_check import CheckedBottleneck, check_bottlenecks
+from meshbench.execute.evidence import minus
+from meshbench.model.errors import HostError, MissingRequirementError
+from meshbench.model.netem import Impairment, parse_netem
+from meshbench.model.reading import TrialError
+from meshbench.model.records import Command, ImpairmentCounters, ProfileCheck, now
+from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
+from meshbench.network.verification import Probing, discrepancy, disorder, expectation, probing
+from meshbench.results.manifest import ImpairMode, Profile
+from meshbench.rigs.rig import Testbed
+from meshbench.system.host import Host, in_parallel, ring
+from meshbench.workloads.support.pings import Pings, parse_pings, ping_command
+
+HostPair = tuple[Host, Host]
+Probed = tuple[Pings, Command]
+
+# A busy moment can spoil one measurement. A profile that is not in effect spoils them all.
+_TRIES = 3
+_CLEAN = Probing(count=100, interval=0.002)
+
+
+def apply_profile(
+    testbed: Testbed,
+    profile: Profile,
+    mode: ImpairMode,
+    seed: int,
+    repeat: int,
+    record: Callable[[ProfileCheck], None],
+) -> float:
+    """Returns the longest round trip to expect, in milliseconds."""
+    netem = parse_netem(profile.netem)
+    testbed.impair("", mode, seed)
+    clean = _probe(testbed, ring(testbed.hosts), _CLEAN, Impairment(), "clean")
+    for (source, target), (pings, _) in clean.items():
+        if not pings.replies:
+            raise MissingRequirementError(
+                f"{source.name} gets no answer to pings from {target.name} at {target.address}. "
+                "Let the hosts reach each other, by ICMP too."
+            )
+    testbed.impair(profile.netem, mode, seed)
+
+    pending, checks = list(clean), list[ProfileCheck]()
+    for _ in range(_TRIES):
+        started, began = now(), time.monotonic()
+        queues = check_bottlenecks(testbed, netem, mode, pending)
+        clock, before = time.monotonic(), _counters(testbed)
+        probed = (
+            _probe(testbed, pending, probing(netem), netem, "impaired") if profile.netem else clean
+        )
+        common = {
+            "profile": profile.name,
+            "repeat": repeat,
+            "started": started,
+            "elapsed": time.monotonic() - began,
+            "backend": testbed.info.backend,
+        }
+        excused_ms = _excused_ms(minus(_counters(testbed), before), time.monotonic() - clock)
+        latest = {
+            link: _check(common, netem, link, clean[link], probed[link], excused_ms, queues)
+            for link in probed
+        }
+        pending = [link for link, check in latest.items() if check.problem]
+        checks = [check for check in checks if not check.problem] + list(latest.values())
+        if not pending:
+            break
+    for check in checks:
+        record(check)
+    if problem := next((check.problem for check in checks if check.problem), ""):
+        raise MissingRequirementError(
+            f"{problem}. The run stops here, since its numbers would be wrong. Look for another "
+            "qdisc or firewall rule on that path, or for other work on the cores."
+        )
+    if not checks:
+        raise HostError(f"The profile {profile.name!r} cannot be verified: the hosts are away.")
+    return max(check.clean_rtt_ms for check in checks) + netem.longest_rtt_ms
+
+
+def _counters(testbed: Testbed) -> ImpairmentCounters:
+    """Only the emulator counts its lateness."""
+    return (
+        testbed.impairment_counters()
+        if testbed.info.backend == "emulator"
+        else ImpairmentCounters()
+    )
+
+
+def _excused_ms(counters: ImpairmentCounters, seconds: float) -> float:
+    """A hypervisor's pauses need not end a run, since each trial is checked for lateness too."""
+    return 2 * late_ms_per_packet(counters) if machine_was_paused(counters, seconds) else 0.0
+
+
+def _probe(
+    testbed: Testbed, links: list[HostPair], probes: Probing, netem: Impairment, role: str
+) -> dict[HostPair, Probed]:
+    """Without the links of a host that is away: its trials will fail by themselves."""
+    rtt = netem.longest_rtt_ms / 1e3
+
+    def ping(link: HostPair) -> Probed | None:
+        argv = ping_command(link[1].address, probes.count, probes.interval, rtt)
+        deadline = 30 + probes.count * max(probes.interval, 0.01)
+        with contextlib.suppress(HostError):
+            command = link[0].start(argv, deadline=deadline, role=role).finish()
+            for host in link:
+                host.succeed(["true"])
+            try:
+                return parse_pings(command), command
+            except TrialError as error:
+                raise MissingRequirementError(f"Cannot verify the profile: {error}.") from error
+        return None
+
+    # At this pace ping spins, and virtual hosts that all spin at once delay each other's answers.
+    answers = in_parallel(ping, links) if testbed.info.shared_cores else map(ping, links)
+    return {link: got for link, got in zip(links, answers, strict=True) if got}
+
+
+def _check(
+    common: dict[str, Any],
+    netem: Impairment,
+    link: HostPair,
+    clean: Probed,
+    impaired: Probed,
+    excused_ms: float,
+    queues: dict[HostPair, CheckedBottleneck],
+) -> ProfileCheck:
+    pings, expected = impaired[0], expectation(netem)
+    clean_rtt = statistics.median(clean[0].rtts)
+    clean_loss = clean[0].loss_percent / 100
+    wrong = discrepancy(netem, pings.sent, pings.rtts, clean[0].rtts, clean_loss, excused_ms)
+    wrong = wrong or disorder(netem, [reply.sequence for reply in pings.replies])
+    found = [queues[way] for way in (link, (link[1], link[0])) if way in queues]
+    where = f"from {link[0].name} to {link[1].name}"
+    for bottleneck, fault in reversed(found):
+        if fault:
+            where, wrong = f"from {bottleneck.source} to {bottleneck.target}", fault
+    return ProfileCheck(
+        **common,
+        source=link[0].name,
+        target=link[1].name,
+        probes=pings.sent,
+        expected_rtt_ms=expected.rtt_ms,
+        measured_rtt_ms=statistics.fmean(pings.rtts) - clean_rtt if pings.rtts else None,
+        clean_rtt_ms=clean_rtt,
+        expected_loss_percent=100 * expected.loss,
+        measured_loss_percent=pings.loss_percent,
+        bottlenecks=[bottleneck for bottleneck, _ in found],
+        problem=wrong and f"The profile {common['profile']!r} is not in effect {where}: {wrong}",
+        commands=[clean[1]] if impaired is clean else [clean[1], impaired[1]],
+    )

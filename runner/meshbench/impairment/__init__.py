@@ -1,1 +1,0 @@
-"""Making a network worse on purpose, and proving that it is."""

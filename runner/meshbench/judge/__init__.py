@@ -1,0 +1,1 @@
+"""Whether an attempt counts, from its record alone."""

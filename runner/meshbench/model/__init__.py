@@ -1,0 +1,1 @@
+"""The experiment and its records as typed values. Nothing here reads or writes."""

@@ -1,0 +1,207 @@
+"""netem's words: the part of `tc netem` that both back ends implement."""
+
+import re
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+_NUMBER = r"(\d{1,12}(?:\.\d*)?|\.\d+)"
+_TIME_UNITS_MS = {"us": 1e-3, "usec": 1e-3, "ms": 1.0, "msec": 1.0, "s": 1e3, "sec": 1e3}
+_RATE_UNITS_MBIT = {"kbit": 1e-3, "mbit": 1.0, "gbit": 1e3}
+_MAX_DELAY_MS = 2000
+_MIN_RATE_MBIT = 0.1
+_MAX_LIMIT = 1_000_000
+_REVERSE = "reverse"
+
+
+@dataclass(frozen=True)
+class Chance:
+    probability: float = 0.0
+    correlation: float = 0.0
+
+
+@dataclass(frozen=True)
+class BurstLoss:
+    """The Gilbert-Elliott model of `loss gemodel`."""
+
+    enter: float
+    leave: float
+    loss_in_burst: float
+    loss_otherwise: float
+
+
+@dataclass(frozen=True)
+class Impairment:
+    """One direction's impairment. `rate` and `limit` describe the link and its queue."""
+
+    delay_ms: float = 0.0
+    jitter_ms: float = 0.0
+    delay_correlation: float = 0.0
+    loss: Chance = Chance()
+    burst_loss: BurstLoss | None = None
+    reorder: Chance = Chance()
+    rate_mbit: float | None = None
+    limit: int | None = None
+    ordered: bool = False  # a packet waits for those ahead of it, whatever its jitter
+    reverse: "Impairment | None" = None  # against the ring's direction, where that differs
+
+    @property
+    def directions(self) -> tuple["Impairment", "Impairment"]:
+        forward = replace(self, reverse=None)
+        return forward, self.reverse or forward
+
+    @property
+    def touches_packets(self) -> bool:
+        own = self.delay_ms or self.jitter_ms or self.loss.probability or self.burst_loss
+        return bool(own or (self.reverse and self.reverse.touches_packets))
+
+    @property
+    def has_correlation(self) -> bool:
+        own = self.delay_correlation or self.loss.correlation or self.reorder.correlation
+        return bool(own or (self.reverse and self.reverse.has_correlation))
+
+    @property
+    def longest_rtt_ms(self) -> float:
+        return sum(each.longest_delay_ms for each in self.directions)
+
+    @property
+    def longest_delay_ms(self) -> float:
+        return self.delay_ms + self.jitter_ms
+
+    def delay_line_packets(self, link_mbit: float) -> int:
+        """Room for all that can be under way, even in small packets: netem's own 1,000 is not."""
+        return 10_000 + int(link_mbit * 1e3 * self.longest_delay_ms / 8 / 500)
+
+    def tc_words(self, link_mbit: float) -> list[str]:
+        """Arguments for `tc qdisc ... netem`, without the link's rate and queue."""
+        words = ["limit", str(self.delay_line_packets(link_mbit))]
+        if self.longest_delay_ms:
+            words += ["delay", f"{self.delay_ms * 1e3:.0f}us", f"{self.jitter_ms * 1e3:.0f}us"]
+            words += _percents(self.delay_correlation)
+        if burst := self.burst_loss:
+            words += ["loss", "gemodel"]
+            words += _percents(burst.enter, burst.leave, burst.loss_in_burst, burst.loss_otherwise)
+        for name, chance in (("loss", self.loss), ("reorder", self.reorder)):
+            if chance.probability:
+                words += [name, *_percents(chance.probability, chance.correlation)]
+        # With any rate, netem sends no packet before the one ahead of it.
+        return [*words, "rate", "1tbit"] if self.ordered else words
+
+
+def parse_netem(text: str) -> Impairment:
+    """Raises ValueError with the word that is wrong."""
+    words = text.lower().split()
+    if _REVERSE not in words:
+        return _one_direction(deque(words))
+    if words.count(_REVERSE) > 1:
+        raise ValueError(f"{_REVERSE!r} is given twice")
+    cut = words.index(_REVERSE)
+    forward, reverse = (_one_direction(deque(part)) for part in (words[:cut], words[cut + 1 :]))
+    return forward if forward == reverse else replace(forward, reverse=reverse)
+
+
+def runs_in_reverse(source: int, target: int, hosts: int) -> bool:
+    """Whether the shorter way between two places of the ring, counted from 0, is backwards."""
+    ahead = (target - source) % hosts
+    return source > target if 2 * ahead == hosts else 2 * ahead > hosts
+
+
+def _one_direction(words: deque[str]) -> Impairment:
+    netem = Impairment()
+    seen = set()
+    while words:
+        keyword = words.popleft()
+        if keyword not in _CLAUSES:
+            raise ValueError(f"{keyword!r} is not one of {', '.join(KEYWORDS)}")
+        if keyword in seen:
+            raise ValueError(f"{keyword!r} is given twice")
+        seen.add(keyword)
+        netem = _CLAUSES[keyword](netem, words)
+    if netem.reorder.probability and not netem.delay_ms:
+        raise ValueError("'reorder' needs a 'delay', which the reordered packets skip")
+    if netem.reorder.probability and netem.ordered:
+        raise ValueError("'reorder' and 'ordered' contradict each other")
+    return netem
+
+
+def _delay(netem: Impairment, words: deque[str]) -> Impairment:
+    delay, jitter, correlation = _values(words, "delay", "40ms", 3, ["0ms", "0%"])
+    netem = replace(
+        netem,
+        delay_ms=_quantity(delay, _TIME_UNITS_MS),
+        jitter_ms=_quantity(jitter, _TIME_UNITS_MS),
+        delay_correlation=_share(correlation),
+    )
+    if netem.longest_delay_ms > _MAX_DELAY_MS:
+        raise ValueError(f"delay and jitter together may be {_MAX_DELAY_MS}ms at most")
+    return netem
+
+
+def _loss(netem: Impairment, words: deque[str]) -> Impairment:
+    model = words.popleft() if words and words[0] in ("random", "gemodel") else "random"
+    if model == "random":
+        return replace(netem, loss=Chance(*map(_share, _values(words, "loss", "1%", 2, ["0%"]))))
+    enter, leave, inside, outside = _values(words, "loss gemodel", "1% 25%", 4, ["", "100", "0"])
+    leaving = _share(leave) if leave else 1 - _share(enter)
+    return replace(
+        netem, burst_loss=BurstLoss(_share(enter), leaving, _share(inside), _share(outside))
+    )
+
+
+def _reorder(netem: Impairment, words: deque[str]) -> Impairment:
+    return replace(netem, reorder=Chance(*map(_share, _values(words, "reorder", "2%", 2, ["0%"]))))
+
+
+def _rate(netem: Impairment, words: deque[str]) -> Impairment:
+    rate = _quantity(_values(words, "rate", "20mbit", 1, [])[0], _RATE_UNITS_MBIT)
+    if not _MIN_RATE_MBIT <= rate <= 100_000:
+        raise ValueError("'rate' must be from 100kbit to 100gbit")
+    return replace(netem, rate_mbit=rate)
+
+
+def _limit(netem: Impairment, words: deque[str]) -> Impairment:
+    (packets,) = _values(words, "limit", "1000", 1, [])
+    if not re.fullmatch(r"[0-9]{1,7}", packets) or not 2 <= int(packets) <= _MAX_LIMIT:
+        raise ValueError(f"'limit' must be from 2 to {_MAX_LIMIT} packets, not {packets!r}")
+    return replace(netem, limit=int(packets))
+
+
+_CLAUSES: dict[str, Callable[[Impairment, deque[str]], Impairment]] = {
+    "delay": _delay,
+    "loss": _loss,
+    "reorder": _reorder,
+    "rate": _rate,
+    "limit": _limit,
+    "ordered": lambda netem, _: replace(netem, ordered=True),
+}
+KEYWORDS = (*_CLAUSES, _REVERSE)
+
+
+def _values(
+    words: deque[str], clause: str, example: str, count: int, defaults: list[str]
+) -> list[str]:
+    """The clause's values, of which all but the first have defaults."""
+    values: list[str] = []
+    while words and len(values) < count and not words[0][0].isalpha():
+        values.append(words.popleft())
+    if not values:
+        raise ValueError(f"{clause!r} needs a value, as in '{clause} {example}'")
+    return values + defaults[len(values) - 1 :]
+
+
+def _quantity(word: str, units: dict[str, float]) -> float:
+    match = re.fullmatch(_NUMBER + r"([a-z]+)", word)
+    if not match or match[2] not in units:
+        raise ValueError(f"{word!r} must be a number with one of the units {', '.join(units)}")
+    return float(match[1]) * units[match[2]]
+
+
+def _share(word: str) -> float:
+    match = re.fullmatch(_NUMBER + "%?", word)
+    if not match or float(match[1]) > 100:
+        raise ValueError(f"{word!r} must be a percentage from 0% to 100%")
+    return float(match[1]) / 100
+
+
+def _percents(*shares: float) -> list[str]:
+    return [f"{share * 100:.6f}".rstrip("0").rstrip(".") + "%" for share in shares]

@@ -1,0 +1,162 @@
+"""The files that a run appends to its folder."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from meshbench.model.bottleneck import Bottleneck
+from meshbench.model.trial import CellKey, Outcome, Record, Setting, Trial
+
+Ending = Literal["exited", "stopped", "deadline"]
+DataPlane = Literal["kernel", "userspace", "none"]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Command(Record):
+    """One command and its untouched output."""
+
+    role: str
+    host: str
+    argv: list[str]
+    elapsed: float = 0.0
+    ending: Ending = "exited"  # "stopped": the runner had no more use for it
+    exit_status: int = 0
+    began: float | None = None  # seconds on the runner's clock, to compare within one attempt
+    stdout: str = ""
+    stderr: str = ""
+
+
+class Counters(Record):
+    rx_bytes: int
+    tx_bytes: int
+    rx_packets: int
+    tx_packets: int
+
+
+class Traffic(Record):
+    """What crossed the underlay from one host to another."""
+
+    source: str
+    target: str
+    bytes: int
+    packets: int
+
+
+class ImpairmentCounters(Record):
+    packets: int = 0
+    profile_drops: int = 0  # the loss that the profile asks for
+    overflow_drops: int = 0  # the back end's own fault
+    queue_drops: int = 0  # a full link queue, which is part of the network
+    late_ms: float = 0.0  # summed over packets
+    stalled_ms: float = 0.0  # the time in which some packet was long overdue
+    stolen_ms: float = 0.0  # withheld by a hypervisor from the emulator's machine, over all cores
+
+
+class Evidence(Record):
+    """What the runner saw around an attempt. Counters are differences."""
+
+    tunnel: dict[str, Counters]  # by host
+    underlay: list[Traffic]  # an offload batch counts as one packet here
+    wire_bytes: int = 0  # sent by the trial's hosts, as frames
+    wire_packets: int = 0
+    impairment: ImpairmentCounters
+    profile_delay_ms: float = 0.0
+    relayed: list[str] = []  # links that the VPN itself does not call direct
+    other_vpns: list[str] = []
+    relay: str = ""  # the host that all traffic was meant to cross
+
+
+class Load(Record):
+    """One machine's CPU during an attempt, summed over the cores that the run may use."""
+
+    machine: str
+    cores: int
+    seconds: float
+    busy_seconds: float
+    other_seconds: float  # the part of that which was not the run's
+    stolen_seconds: float  # by a hypervisor
+
+
+class Interference(Record):
+    """What the machines did to an attempt."""
+
+    loads: list[Load]
+    paused_seconds: float = 0.0  # in which the runner or the lab was stopped
+    stalled_ms: float = 0.0  # shorter standstills of the lab
+    busy_allowed: bool = False
+
+
+class Attempt(Record):
+    trial: Trial
+    number: int
+    started: str
+    elapsed: float
+    settings: dict[str, Setting]
+    facts: dict[str, Setting] = {}  # learnt on the spot: MTU, payload size, flood cap, ...
+    commands: list[Command] = []
+    evidence: Evidence | None = None
+    interference: Interference | None = None
+    fault: Outcome | None = None  # what the output cannot show, such as a dead daemon
+    outcome: Outcome | None = None  # the verdict at the time; readers judge afresh
+    final: bool = True  # false if another attempt was to follow at once
+
+
+class MeshRecord(Record):
+    """One start of a VPN on all hosts."""
+
+    vpn: str
+    profile: str
+    repeat: int
+    started: str
+    setup_seconds: float  # keys, files, start and waiting for the mesh
+    title: str  # such as "X (userspace)" for a kernel VPN that ran without its module
+    version: str = ""
+    binaries: dict[str, str] = {}  # program: SHA-256
+    data_plane: DataPlane = "none"
+    mtu: int | None = None
+    family: int = 4
+    error: str = ""
+    leftovers: list[str] = []  # in a second record, written when it has stopped
+
+    @property
+    def notices(self) -> list[str]:
+        failed = [f"{self.title} failed a start: {self.error}"] * bool(self.error)
+        return failed + [f"{self.title} left behind: {each}" for each in self.leftovers]
+
+
+class ProfileCheck(Record):
+    """A profile's round-trip effect on the bare link, measured before it is used."""
+
+    profile: str
+    repeat: int
+    started: str
+    elapsed: float
+    backend: str
+    source: str
+    target: str
+    probes: int
+    expected_rtt_ms: float  # added to the clean link's
+    measured_rtt_ms: float | None
+    clean_rtt_ms: float
+    expected_loss_percent: float
+    measured_loss_percent: float
+    bottlenecks: list[Bottleneck] = []  # there and back, if the profile has a rate or a limit
+    problem: str = ""  # empty if the profile is in effect
+    commands: list[Command] = []
+
+
+class SettledCell(Record):
+    """A cell that needs no more trials, under --precision."""
+
+    cell: CellKey
+    precision: float | None  # as reached; none if no trial gave a value
+    skipped: list[int]  # positions in the plan
+
+
+class Resumption(Record):
+    started: str
+    meshbench: str
+    trials: int  # that were left to do
+    changes: list[str] = []  # which the user allowed

@@ -1,0 +1,1 @@
+"""How an impairment is made real, and what it should do to traffic."""

@@ -1,0 +1,127 @@
+"""What it takes to tell, by pings, that a profile is in effect."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from meshbench.model.netem import Impairment
+from meshbench.network.prediction import ordered_delay_ms, predict
+
+# Enough to expect 16 losses, so that none at all is out of the question.
+_EXPECTED_LOSSES = 16
+_PROBES = (1000, 6000)
+_INTERVAL_SECONDS = 0.001
+_PROBE_BITS = 98 * 8
+_DEVIATIONS = 4
+_STRAY_SHARE = 0.05
+# For the impairment's own work, and the wake-ups that a delayed packet costs.
+_DELAY_SLACK_MS, _DELAY_SLACK_SHARE = 1.0, 0.03
+BOTTLENECK_SECONDS = 0.35  # of traffic in each direction
+_EARLY_MS = 0.05  # the emulator aims at the mean, so it errs both ways
+
+
+@dataclass(frozen=True)
+class Probing:
+    count: int
+    interval: float
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """For a round trip, which crosses the impairment twice."""
+
+    rtt_ms: float
+    rtt_deviation_ms: float
+    loss: float
+    loss_clustering: float
+    # Jitter that keeps order adds more, the closer the packets are: these bound that.
+    least_rtt_ms: float = 0.0
+    most_rtt_ms: float = 0.0
+
+
+def expectation(netem: Impairment) -> Expectation:
+    there, back = map(predict, netem.directions)
+    usual = most = 0.0
+    for each in netem.directions:
+        mean = predict(each).delay_ms
+        usual += ordered_delay_ms(each, _INTERVAL_SECONDS * 1e3) if each.ordered else mean
+        most += each.longest_delay_ms if each.ordered else mean
+    return Expectation(
+        rtt_ms=usual,
+        rtt_deviation_ms=math.hypot(there.delay_deviation_ms, back.delay_deviation_ms),
+        loss=1 - (1 - there.loss) * (1 - back.loss),
+        loss_clustering=max(there.loss_clustering, back.loss_clustering),
+        least_rtt_ms=there.delay_ms + back.delay_ms,
+        most_rtt_ms=most,
+    )
+
+
+def probing(netem: Impairment) -> Probing:
+    expected = expectation(netem)
+    wanted = _EXPECTED_LOSSES * expected.loss_clustering / expected.loss if expected.loss else 0
+    count = int(min(max(wanted, _PROBES[0]), _PROBES[1]))
+    # Each link carries two streams of probes, which may use half of a slow one.
+    slowest = min(each.rate_mbit or math.inf for each in netem.directions)
+    paced = 4 * _PROBE_BITS / (slowest * 1e6)
+    interval = math.ceil(max(_INTERVAL_SECONDS, paced) * 1e3) / 1e3
+    return Probing(count if netem.touches_packets else 100, interval)
+
+
+def is_shaped(netem: Impairment) -> bool:
+    return any(each.rate_mbit or each.limit for each in netem.directions)
+
+
+def verification_seconds(netem: Impairment) -> float:
+    probes = probing(netem)
+    rtt = netem.longest_rtt_ms / 1e3
+    bottlenecks = 2 * (BOTTLENECK_SECONDS + 0.2) + rtt if is_shaped(netem) else 0
+    return 0.6 + probes.count * probes.interval + rtt + bottlenecks
+
+
+def discrepancy(
+    netem: Impairment,
+    sent: int,
+    rtts: Sequence[float],
+    clean_rtts: Sequence[float],
+    clean_loss: float,
+    excused_ms: float = 0.0,
+) -> str:
+    """How the probes contradict the profile, beyond what chance explains; empty if they do not."""
+    expected = expectation(netem)
+    lost = sent - len(rtts)
+
+    # On this scale a count's standard deviation is 1, however rare its events.
+    def scale(count: float) -> float:
+        return 2 * math.sqrt(count + 3 / 8)
+
+    bound = _DEVIATIONS * math.sqrt(expected.loss_clustering)
+    too_few = scale(lost) < scale(expected.loss * sent) - bound
+    too_many = scale(lost) > scale((expected.loss + clean_loss) * sent) + bound
+    if too_few or too_many or not rtts:
+        return f"it lost {lost / sent:.2%} of {sent} pings, and should lose {expected.loss:.2%}"
+
+    clean = statistics.median(clean_rtts)
+    added = statistics.fmean(rtts) - clean
+    error = expected.rtt_deviation_ms / math.sqrt(len(rtts))
+    slack = _DEVIATIONS * error + _DELAY_SLACK_SHARE * expected.rtt_ms
+    # A noisy path may add more than the profile, but cannot be faster than at its best.
+    noise = _DELAY_SLACK_MS + clean + statistics.pstdev(clean_rtts) + excused_ms
+    least = expected.least_rtt_ms - slack - (clean - min(clean_rtts)) - _EARLY_MS
+    # A pause of the machine raises the mean alone, where a wrong delay moves the median too.
+    usually_added = min(added, statistics.median(rtts) - clean)
+    if added < least or usually_added > expected.most_rtt_ms + slack + noise:
+        return f"it added {added:.2f} ms to a round trip, and should add {expected.rtt_ms:.2f} ms"
+    return ""
+
+
+def disorder(netem: Impairment, sequence: Sequence[int]) -> str:
+    """How the order of the replies contradicts a profile that keeps it; empty if it does not."""
+    if not all(each.ordered for each in netem.directions):
+        return ""
+    overtaken = sum(later < earlier for earlier, later in pairwise(sequence))
+    # A host with several cores reorders the odd packet by itself.
+    if overtaken > _STRAY_SHARE * len(sequence):
+        return f"it reordered {overtaken} of {len(sequence)} replies, and should keep their order"
+    return ""

@@ -1,0 +1,1 @@
+"""From options or a study to the plan."""

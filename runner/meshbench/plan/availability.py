@@ -1,0 +1,116 @@
+"""Which of the VPNs and workloads the hosts have the programs for, and how to get the rest."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from meshbench.catalog.choice import VpnChoice
+from meshbench.catalog.remedies import vpn_remedy
+from meshbench.rigs.ssh.connection import SshHost
+from meshbench.system.fitness import unfit_tools
+from meshbench.system.host import Host, in_parallel, shell
+from meshbench.system.tools import Tool
+from meshbench.workloads.base import Workload
+
+_FUNCTIONS = """
+has() { command -v "$1" > /dev/null; }
+has_module() { [ -d "/sys/module/$1" ] || modinfo "$1" > /dev/null 2>&1; }
+"""
+
+
+@dataclass
+class Availability:
+    tools: dict[str, Sequence[Tool]] = field(default_factory=dict)  # for each usable workload
+    # Name: what is missing, and the remedy.
+    missing_workloads: dict[str, str] = field(default_factory=dict)
+    missing_vpns: dict[str, str] = field(default_factory=dict)
+
+
+def survey(
+    hosts: Sequence[Host], vpns: Iterable[VpnChoice], workloads: Iterable[Workload[Any]]
+) -> Availability:
+    """With no hosts to ask, everything counts as present."""
+    vpn_needs = {choice.name: (choice, _vpn_conditions(choice)) for choice in vpns}
+    toolsets = {workload.name: workload.toolsets for workload in workloads}
+    conditions = {text for _, needs in vpn_needs.values() for text in needs.values()}
+    tools = [tool for sets in toolsets.values() for each in sets for tool in each]
+    conditions |= set(map(_condition, tools))
+    unfit = in_parallel(lambda host: unfit_tools(host, tools), hosts)
+    on_hub = {name: _hub_conditions(choice) for name, (choice, _) in vpn_needs.items()}
+    lacking = _lacking(hosts, sorted(conditions))
+    if any(on_hub.values()):
+        lacking |= _lacking(hosts[:1], [t for needs in on_hub.values() for t in needs.values()])
+
+    found = Availability()
+    for name, (choice, needs) in vpn_needs.items():
+        absent = {what: lacking[text] for what, text in needs.items() if lacking[text]}
+        if absent and choice.module:
+            remedy = vpn_remedy(choice.module, remote=any(isinstance(h, SshHost) for h in hosts))
+            if choice.bin_folder:
+                remedy = "Give bin= the folder that holds the programs of that build."
+            found.missing_vpns[name] = f"{_absence(absent)}. {remedy}"
+        elif absent := {what: lacking[t] for what, t in on_hub[name].items() if lacking[t]}:
+            found.missing_vpns[name] = f"{_absence(absent)}. Put it on PATH there."
+    for name, sets in toolsets.items():
+        gaps = [
+            [t for t in each if lacking[_condition(t)] or any(t in faults for faults in unfit)]
+            for each in sets
+        ]
+        if [] in gaps:
+            found.tools[name] = sets[gaps.index([])]
+        else:
+            gap = min(gaps, key=len)
+            why = [faults[tool] for faults in unfit for tool in gap if tool in faults]
+            if gap := [tool for tool in gap if lacking[_condition(tool)]]:
+                absence = _absence({tool.title: lacking[_condition(tool)] for tool in gap})
+                why += [f"{absence}.", *dict.fromkeys(tool.remedy for tool in gap)]
+            found.missing_workloads[name] = " ".join(why)
+    return found
+
+
+def _condition(tool: Tool) -> str:
+    if tool.feature:
+        return f"{tool.program} {tool.version_option} 2>&1 | grep -q {tool.feature}"
+    return f"has {tool.program}"
+
+
+def _vpn_conditions(choice: VpnChoice) -> dict[str, str]:
+    if choice.module is None:
+        return {}
+    vpn, folder = choice.module.vpn, choice.bin_folder
+    path = f"PATH={shlex.quote(folder)}:$PATH; " if folder else ""
+    needs = {program: f"{path}has {program}" for program in vpn.binaries}
+    carriers = vpn.binaries[:1]
+    if vpn.kernel:
+        carriers += vpn.kernel.fallback_binaries
+        for program in vpn.kernel.fallback_binaries:
+            needs[program] = f"{path}has {program} || has_module {vpn.kernel.module}"
+    if folder and carriers:
+        # Otherwise PATH's own build would be measured twice, under two names.
+        tests = [f"[ -x {shlex.quote(f'{folder}/{program}')} ]" for program in carriers]
+        needs[f"{folder}/{carriers[0]}"] = " || ".join(tests)
+    return needs
+
+
+def _hub_conditions(choice: VpnChoice) -> dict[str, str]:
+    path = f"PATH={shlex.quote(choice.bin_folder)}:$PATH; " if choice.bin_folder else ""
+    return {program: f"{path}has {program}" for program in choice.hub_programs}
+
+
+def _lacking(hosts: Sequence[Host], conditions: Sequence[str]) -> dict[str, list[str]]:
+    """For each shell condition, the hosts on which it fails."""
+    lines = [f"({text}) || echo {number}" for number, text in enumerate(conditions)]
+    script = shell("\n".join([_FUNCTIONS, *lines]))
+    failing = in_parallel(lambda host: host.succeed(script).split(), hosts)
+    return {
+        text: [host.name for host, failed in zip(hosts, failing, strict=True) if str(n) in failed]
+        for n, text in enumerate(conditions)
+    }
+
+
+def _absence(absent: dict[str, list[str]]) -> str:
+    by_hosts: dict[str, list[str]] = {}
+    for what, hosts in absent.items():
+        by_hosts.setdefault(", ".join(hosts), []).append(what)
+    return "; ".join(f"no {' or '.join(what)} on {hosts}" for hosts, what in by_hosts.items())

@@ -1,0 +1,1 @@
+"""Installs VPNs, deploys real hosts, and starts a new module."""

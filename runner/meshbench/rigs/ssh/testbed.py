@@ -1,0 +1,219 @@
+"""The SSH rig: real Linux hosts, which are left as they were found."""
+
+import secrets
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from meshbench.catalog.loading import Module
+from meshbench.model.errors import HostError, MissingRequirementError
+from meshbench.model.netem import parse_netem, runs_in_reverse
+from meshbench.model.records import ImpairmentCounters, Traffic
+from meshbench.results.manifest import ImpairMode, RigInfo, Tuning
+from meshbench.rigs.rig import Daemons, Deployment, Testbed
+from meshbench.rigs.ssh.connection import SshHost
+from meshbench.rigs.ssh.daemons import Deployed, SystemdDaemons
+from meshbench.rigs.ssh.filters import FilterSetup, HostFilters, Peer
+from meshbench.rigs.ssh.lease_holder import LeaseHolder
+from meshbench.rigs.ssh.survey import Survey, survey
+from meshbench.rigs.ssh.targets import Target, parse_hosts
+from meshbench.rigs.tuning import refusals
+from meshbench.system.host import Host, in_parallel, shell, wait_until
+
+__all__ = ["SshTestbed", "Target", "parse_hosts"]
+
+_MAX_SOCKET_FOLDER = 70  # a socket's path has 104 bytes on some systems, and ssh adds 17
+
+
+class SshTestbed(Testbed):
+    hosts: Sequence[SshHost]
+    can_reboot = True
+
+    def __init__(self, targets: Sequence[Target], programs: Mapping[str, str] | None = None):
+        """`programs` maps each further program that every host needs to the remedy for its lack."""
+        self._targets = targets
+        self._programs = programs or {}
+        self._folder: Path | None = None
+        self._surveys: dict[str, Survey] = {}
+        self._holders: dict[str, LeaseHolder] = {}
+        self._impairment = FilterSetup()
+        self.hosts = []
+
+    @staticmethod
+    def describe(targets: Sequence[Target]) -> str:
+        listed = ", ".join(f"{target.name}={target.destination}" for target in targets)
+        return f"ssh ({listed if len(targets) <= 5 else f'{len(targets)} hosts'})"
+
+    @property
+    def info(self) -> RigInfo:
+        speeds = [found.link_mbit or 0 for found in self._surveys.values()]
+        return RigInfo(
+            kind="ssh",
+            description=self.describe(self._targets),
+            backend="netem",
+            shared_cores=False,
+            link_mbit=min(speeds) or None,
+        )
+
+    def open(self) -> None:
+        if not shutil.which("ssh"):
+            raise MissingRequirementError(
+                "ssh is missing here. Install openssh-client (Debian) or openssh (nixpkgs)."
+            )
+        parent = None if len(tempfile.gettempdir()) < _MAX_SOCKET_FOLDER - 20 else "/tmp"
+        self._folder = Path(tempfile.mkdtemp(prefix="meshbench-", dir=parent))
+        run_id = secrets.token_hex(8)
+        self.hosts = [SshHost(target, self._folder, run_id) for target in self._targets]
+        surveys = in_parallel(lambda host: survey(host, self._programs), self.hosts)
+        self._surveys = {host.name: found for host, found in zip(self.hosts, surveys, strict=True)}
+        in_parallel(self._check_peers, self.hosts)
+        self._refuse_if_unready()
+
+        self._holders = {host.name: self._holder(host) for host in self.hosts}
+        in_parallel(self._take, self._holders.values())
+        self._refuse_if_unready()
+
+    def close(self) -> None:
+        try:
+            in_parallel(LeaseHolder.close, self._holders.values())
+        finally:
+            self._holders = {}
+            for host in self.hosts:
+                host.disconnect()
+            if self._folder:
+                shutil.rmtree(self._folder, ignore_errors=True)
+
+    def impair(self, netem: str, mode: ImpairMode, seed: int) -> None:
+        self._apply(replace(self._impairment, netem=parse_netem(netem), mode=mode))
+
+    def tune(self, tuning: Tuning | None) -> list[str]:
+        self._apply(replace(self._impairment, tuning=tuning))
+        present = [holder for holder in self._holders.values() if not holder.host.absence]
+        return refusals(dict(in_parallel(lambda k: (k.host.name, k.not_tuned()), present)))
+
+    def force_relay(self, forced: bool) -> None:
+        if forced != self._impairment.relay_forced:
+            self._apply(replace(self._impairment, relay_forced=forced))
+
+    def traffic(self) -> list[Traffic]:
+        totals = sum((network.traffic.counts for network in self._read()), Counter())
+        return [
+            Traffic(
+                source=source,
+                target=target,
+                bytes=totals[source, target, "bytes"],
+                packets=totals[source, target, "packets"],
+            )
+            for source in self._holders
+            for target in self._holders
+            if source != target
+        ]
+
+    def impairment_counters(self) -> ImpairmentCounters:
+        totals = sum((network.impaired.counts for network in self._read()), Counter())
+        return ImpairmentCounters(**{name: count for (name,), count in totals.items()})
+
+    def daemons(self, host: Host, deployment: Deployment) -> Daemons:
+        holder = self._holders[host.name]
+        addresses = [each.address for each in self.hosts]
+        holder.daemons.append(SystemdDaemons.at_run_time(holder.host, deployment, addresses))
+        return holder.daemons[-1]
+
+    def deployed_daemons(self, module: Module) -> dict[str, Daemons] | None:
+        addresses = {host.name: host.address for host in self.hosts}
+        for holder in self._holders.values():
+            deployed = holder.deployed.get(module.name)
+            if deployed is None or not deployed.matches(module, addresses):
+                return None
+        for holder in self._holders.values():
+            deployed = holder.deployed[module.name]
+            holder.daemons.append(SystemdDaemons.deployed(holder.host, module.name, deployed))
+        return {name: holder.daemons[-1] for name, holder in self._holders.items()}
+
+    def require_tunnels(self) -> None:
+        if lacking := [name for name, found in self._surveys.items() if not found.has_tun]:
+            raise MissingRequirementError(
+                f"VPNs need /dev/net/tun, which is missing on {', '.join(lacking)}. Run "
+                "`modprobe tun` there, or measure the bare link alone with `--vpn internal`."
+            )
+
+    def reboot(self, host: Host, seconds: float) -> None:
+        rebooting = self._holders[host.name].host
+        boot = rebooting.login.boot
+        try:
+            rebooting.succeed(shell("systemctl --no-block reboot"))
+        except HostError:
+            if not rebooting.absence:  # it may go down before it answers
+                raise
+        if not wait_until(lambda: rebooting.login.boot != boot and not rebooting.absence, seconds):
+            raise HostError(f"{host.name} was not back {seconds:g} s after it was told to reboot")
+
+    def _apply(self, impairment: FilterSetup) -> None:
+        self._impairment = impairment
+        try:
+            in_parallel(lambda holder: holder.impair(impairment), self._holders.values())
+        except HostError as error:
+            raise MissingRequirementError(str(error)) from error
+
+    def _read(self) -> list[HostFilters]:
+        in_parallel(LeaseHolder.read_counters, self._holders.values())
+        return [holder.network for holder in self._holders.values()]
+
+    def _check_peers(self, host: SshHost) -> None:
+        """Filters on the underlay's device see nothing of a peer that is reached another way."""
+        problems = self._surveys[host.name].problems
+        peers = [peer for peer in self.hosts if peer is not host and peer.address and host.address]
+        if twins := [peer.name for peer in peers if peer.address == host.address]:
+            problems.append(
+                f"{', '.join(twins)} has {host.address} too. Give each host the address at "
+                "which the others reach it, with --host or in machines/."
+            )
+        elif peers:
+            script = 'for peer; do ip -o route get "$peer" 2> /dev/null || echo; done'
+            try:
+                routes = host.succeed(shell(script, *(peer.address for peer in peers)))
+            except HostError as error:
+                problems.append(str(error))
+                return
+            problems += [
+                f"it has no route to {peer.name} ({peer.address}) through {host.interface}. "
+                "Give addresses of one network, with --host or in machines/."
+                for peer, route in zip(peers, routes.splitlines(), strict=False)
+                if f" dev {host.interface} " not in route
+            ]
+
+    def _holder(self, host: SshHost) -> LeaseHolder:
+        found, own_place = self._surveys[host.name], self.hosts.index(host)
+        peers = [
+            Peer(
+                peer.name,
+                self._surveys[peer.name].addresses,
+                peer.login.port,
+                sends_in_reverse=runs_in_reverse(place, own_place, len(self.hosts)),
+                bypasses_hub=0 not in (place, own_place),
+            )
+            for place, peer in enumerate(self.hosts)
+            if peer is not host
+        ]
+        described = {vpn: Deployed.parse(text) for vpn, text in found.deployed.items()}
+        deployed = {vpn: each for vpn, each in described.items() if each}
+        return LeaseHolder(host, HostFilters(host, peers, found.link_mbit), deployed)
+
+    def _take(self, holder: LeaseHolder) -> None:
+        try:
+            holder.open()
+            holder.impair(FilterSetup())
+        except HostError as error:
+            self._surveys[holder.host.name].problems.append(str(error))
+
+    def _refuse_if_unready(self) -> None:
+        lines = [
+            f"  {name}: {problem.removeprefix(f'{name}: ')}"
+            for name, found in self._surveys.items()
+            for problem in found.problems
+        ]
+        if lines:
+            raise MissingRequirementError("\n".join(["The hosts are not ready:", *lines]))

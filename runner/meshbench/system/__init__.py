@@ -1,0 +1,1 @@
+"""Programs, and the hosts that run them."""

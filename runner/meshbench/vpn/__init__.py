@@ -1,0 +1,1 @@
+"""One VPN on a testbed: its keys, start, readiness, paths and stop."""

@@ -1,0 +1,79 @@
+"""Waits for one end to get answers from others, and times the first."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from meshbench.model.records import Command
+from meshbench.system.host import Host, shell, wait_until
+
+# Bound to the tunnel, ping fails at once until that exists, and so never takes the default route.
+_KEEP_TRYING = """
+echo "began $(date +%s.%N)"
+until ping -n -D -c 1 -i 0.02 -w 5 -I "$1" -I "$2" "$3" 2>/dev/null | grep 'bytes from'; do
+  sleep 0.02
+done
+"""
+# Says which peer it is waiting for.
+_CALL_THE_ROLL = """
+device=$1 own=$2; shift 2
+for peer; do
+  echo "$peer"
+  until ping -n -c 1 -i 0.02 -w 5 -I "$device" -I "$own" "$peer" > /dev/null 2>&1; do
+    sleep 0.02
+  done
+done
+"""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A host, as the network under test knows it."""
+
+    host: Host
+    interface: str
+    address: str
+    mtu: int
+
+    @property
+    def name(self) -> str:
+        return self.host.name
+
+    @property
+    def family(self) -> int:
+        return 6 if ":" in self.address else 4
+
+    def at(self, port: int) -> str:
+        return f"[{self.address}]:{port}" if self.family == 6 else f"{self.address}:{port}"
+
+
+class Contact:
+    def __init__(self, source: Endpoint, target: Endpoint, seconds: float, role: str) -> None:
+        self.awaited = target
+        command = shell(_KEEP_TRYING, source.interface, source.address, target.address)
+        self.job = source.host.start(command, deadline=seconds, role=role)
+        wait_until(lambda: self.job.output() or not self.job.running, seconds, interval=0.002)
+        self.began = time.monotonic()
+
+
+class RollCall:
+    """One job that ends when each of the targets has answered."""
+
+    def __init__(self, source: Endpoint, targets: Sequence[Endpoint], seconds: float) -> None:
+        self._targets = targets
+        addresses = [target.address for target in targets]
+        command = shell(_CALL_THE_ROLL, source.interface, source.address, *addresses)
+        self.job = source.host.start(command, deadline=seconds)
+
+    @property
+    def awaited(self) -> Endpoint:
+        called = self.job.output().split()
+        return next((t for t in reversed(self._targets) if t.address in called), self._targets[0])
+
+
+def seconds_to_answer(contact: Command) -> float | None:
+    """On the host's own clock; None if no answer came."""
+    began = re.search(r"^began (\d{1,12}\.\d+)$", contact.stdout, re.MULTILINE)
+    answered = re.search(r"^\[(\d{1,12}\.\d+)\] \d+ bytes from", contact.stdout, re.MULTILINE)
+    return float(answered[1]) - float(began[1]) if began and answered else None

@@ -1,0 +1,272 @@
+"""One VPN across all hosts of a testbed: brought up, watched, and taken down again."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from meshbench.catalog.choice import VpnChoice
+from meshbench.catalog.loading import Module
+from meshbench.catalog.render import Folders, Member, render_nodes
+from meshbench.model.errors import HostError
+from meshbench.model.records import Command, DataPlane
+from meshbench.rigs.rig import Daemons, Deployment, Testbed
+from meshbench.system.host import Host, in_parallel, last_lines, ring, wait_until
+from meshbench.system.scrubbing import Secrets
+from meshbench.system.transfer import send_files
+from meshbench.vpn.contact import Contact, Endpoint, RollCall
+from meshbench.vpn.interfaces import read_interfaces
+from meshbench.vpn.keys import Keys, deployed_secrets, generate_keys
+
+Link = tuple[str, str]
+
+CONNECT_SECONDS = 90
+_DIRECT_SECONDS = 30
+_MOST_HOSTS_ASKED_IN_PAIRS = 8
+_MODES = {False: 0o444, True: 0o555}  # by whether a file is executable
+
+
+class Mesh:
+    """May be brought up many times; it keeps its keys. With no module, it is the bare link."""
+
+    def __init__(self, testbed: Testbed, choice: VpnChoice, through_hub: bool = False) -> None:
+        self.testbed = testbed
+        self.relay = testbed.hosts[0] if through_hub else None
+        self.choice = choice
+        self.keys: Keys | None = None
+        self.secrets = Secrets()
+        self.ends: dict[str, Endpoint] = {}
+        self.daemons: dict[str, Daemons] = {}
+        self.data_plane: DataPlane = "none"
+        self.disturbed = False  # a workload restarted part of it, so it has to mesh again
+        self._meshed_at = 0.0
+        # By ring link: how long after its later end was started the contact began, and the contact.
+        self.first_contacts: dict[Link, tuple[float, Command]] = {}
+
+    @property
+    def links(self) -> list[Link]:
+        return list(itertools.permutations(self.ends, 2))
+
+    @property
+    def measured_hosts(self) -> list[str]:
+        """Those that can be an end of a trial."""
+        return [host.name for host in self.testbed.hosts if host is not self.relay]
+
+    @property
+    def watched_links(self) -> list[Link]:
+        """Every pair of those; in a large mesh, where asking about each takes minutes, its ring."""
+        hosts = self.measured_hosts
+        if len(hosts) <= _MOST_HOSTS_ASKED_IN_PAIRS:
+            return list(itertools.permutations(hosts, 2))
+        return ring(hosts) + ring(hosts[::-1])
+
+    def up(self) -> None:
+        """Raises HostError, after which `down` is still due."""
+        if self.choice.module is None:
+            hosts = [host for host in self.testbed.hosts if host.name not in self.ends]
+            self.ends |= {h.name: self._await_end(h, h.interface, h.address) for h in hosts}
+            return
+        try:
+            self._deploy(self.choice.module)
+            for daemons in self.daemons.values():
+                daemons.secrets = self.secrets
+            self._start(self.choice.module)
+            self.await_mesh()
+            # Some VPNs set the MTU after the address.
+            self.ends = {
+                name: self._await_end(end.host, end.interface, end.address)
+                for name, end in self.ends.items()
+            }
+        except HostError as error:
+            raise HostError(self.scrub(str(error))) from error
+
+    def down(self) -> None:
+        module = self.choice.module
+        if module is None:
+            return
+
+        def remove(host: Host) -> None:
+            with contextlib.suppress(HostError):  # a lost host cleans up by itself
+                if daemons := self.daemons.get(host.name):
+                    daemons.stop()
+                host.run(["rm", "-rf", str(_root(module))])
+
+        # The hub goes last: some clients take long to stop without their controller.
+        in_parallel(remove, self.testbed.hosts[1:])
+        remove(self.testbed.hosts[0])
+        self.daemons, self.ends, self.first_contacts = {}, {}, {}
+
+    def start_on(self, host: str) -> None:
+        """Raises HostError, with the end of the VPN's log."""
+        try:
+            self.daemons[host].start()
+        except HostError as error:
+            raise HostError(f"{self.scrub(str(error))}{self._last_words(host)}") from error
+
+    def await_mesh(self) -> None:
+        """Wait until every host answers every other, and for a while until all do so directly."""
+        # One way first: two handshakes that cross can cancel each other for seconds.
+        self.await_answers(list(itertools.combinations(reversed(self.ends), 2)))
+        self.await_answers(list(itertools.combinations(self.ends, 2)))
+        waiting = [] if self.relay else self.watched_links
+
+        def are_direct() -> bool:
+            nonlocal waiting
+            self.require_alive()
+            if waiting := self.relayed(waiting):
+                # Most VPNs look for a better path only while there is traffic.
+                self.await_answers(waiting)
+            return not waiting
+
+        wait_until(are_direct, _DIRECT_SECONDS, interval=0.1)
+        self.disturbed = False
+        self._meshed_at = time.monotonic()
+
+    def outlast_handshakes(self) -> None:
+        """Before a kill, so that the time to recover does not depend on how young the mesh is."""
+        hold = self.choice.module.vpn.handshake_hold if self.choice.module else 0
+        time.sleep(max(0, self._meshed_at + hold - time.monotonic()))
+
+    def await_answers(self, links: Sequence[Link]) -> None:
+        targets: dict[str, list[Endpoint]] = {}
+        for source, target in links:
+            targets.setdefault(source, []).append(self.ends[target])
+        self._answers(
+            [RollCall(self.ends[s], ends, CONNECT_SECONDS) for s, ends in targets.items()]
+        )
+
+    def contact(self, link: Link, role: str = "", seconds: float = CONNECT_SECONDS) -> Contact:
+        return Contact(self.ends[link[0]], self.ends[link[1]], seconds, role)
+
+    def relayed(self, links: Sequence[Link]) -> list[Link]:
+        """The links that the VPN itself does not call direct."""
+
+        def ask(source: str) -> list[Link]:
+            return [link for link in links if link[0] == source and not self._is_direct(link)]
+
+        return [link for found in in_parallel(ask, self.daemons) for link in found]
+
+    def require_alive(self, *hosts: str) -> None:
+        """On the named hosts, or on all."""
+        for name, daemons in self.daemons.items():
+            if (not hosts or name in hosts) and (failure := daemons.failure()):
+                raise HostError(f"the VPN's service {failure}{self._last_words(name)}")
+
+    def log(self, host: str) -> str:
+        """Its last lines."""
+        done = self._host(host).run(self.daemons[host].command("log | tail -n 200"))
+        return self.scrub(done.stdout.decode(errors="replace"))
+
+    def scrub(self, text: str) -> str:
+        return self.secrets.scrubbed(text)
+
+    def _deploy(self, module: Module) -> None:
+        may_use_deployed = self.choice.as_declared and not self.relay
+        if may_use_deployed and (deployed := self.testbed.deployed_daemons(module)):
+            self.daemons = deployed
+            nodes = {name: daemons.node for name, daemons in deployed.items()}
+            self.secrets = deployed_secrets(module, self.testbed.hosts, nodes)
+            return
+        hosts = self.testbed.hosts
+        keys = self.keys = self.keys or generate_keys(module, hosts, self.choice.bin_folder)
+        self.secrets = keys.secrets
+        members = [Member(h.name, h.index, h.address, keys.hosts[h.name].public) for h in hosts]
+        nodes = render_nodes(
+            module, self.choice.overrides, members, keys.shared.public, bool(self.relay)
+        )
+        folders, root = Folders.of(module.name), _root(module)
+
+        def inside(folder: str, name: str) -> str:
+            return str(PurePosixPath(folder, name).relative_to(root))
+
+        def install(host: Host) -> Daemons:
+            node = nodes[host.name]
+            files = {
+                inside(folders.config, name): (file.text.encode(), _MODES[file.executable])
+                for name, file in node.files.items()
+            }
+            for name, secret in keys.hosts[host.name].secret.items():
+                files[inside(folders.secrets, name)] = (secret, 0o400)
+            host.succeed(["install", "-d", "-m", "700", folders.secrets, folders.state])
+            send_files(host, str(root), files)
+            return self.testbed.daemons(host, Deployment(module, node, self.choice.bin_folder))
+
+        self.daemons = dict(zip(nodes, in_parallel(install, hosts), strict=True))
+
+    def _start(self, module: Module) -> None:
+        """One host after another: started together, some VPNs settle on a path through a third."""
+        contacts: dict[Link, tuple[float, Contact]] = {}
+        try:
+            for host in self.testbed.hosts:
+                started = time.monotonic()
+                self.start_on(host.name)
+                self.ends[host.name] = self._await_end(host, module.vpn.interface)
+                for link in ring(self.measured_hosts):
+                    if host.name in link and set(link) <= set(self.ends):
+                        contact = self.contact(link, "first-contact")
+                        contacts[link] = (contact.began - started, contact)
+            self._answers([contact for _, contact in contacts.values()])
+        finally:
+            self.first_contacts = {
+                link: (offset, each.job.stop("KILL")) for link, (offset, each) in contacts.items()
+            }
+
+    def _await_end(self, host: Host, interface: str, address: str | None = None) -> Endpoint:
+        family = self.choice.module.vpn.family if self.choice.module else 4
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while time.monotonic() < deadline:
+            found = read_interfaces(host).get(interface)
+            if found and family in found.addresses:
+                if self.choice.module and self.data_plane != "userspace":
+                    self.data_plane = "userspace" if found.kind == "tun" else "kernel"
+                return Endpoint(host, interface, address or found.addresses[family], found.mtu)
+            self.require_alive(host.name)
+            time.sleep(0.02)
+        raise HostError(
+            f"{interface} on {host.name} got no IPv{family} address in {CONNECT_SECONDS} s"
+            f"{self._last_words(host.name)}"
+        )
+
+    def _answers(self, calls: Sequence[Contact | RollCall]) -> None:
+        try:
+            for call in calls:
+                job, source = call.job, call.job.host
+                while not job.ends_within(0.5) and not job.overdue:
+                    call.awaited.host.require_present()
+                    self.require_alive()
+                if job.finish().exit_status != 0:
+                    source.require_present()
+                    raise HostError(
+                        f"{source.name} got no answer from {call.awaited.name} in "
+                        f"{CONNECT_SECONDS} s{self._last_words(source.name)}"
+                    )
+        finally:
+            for call in calls:
+                call.job.stop("KILL")
+
+    def _is_direct(self, link: Link) -> bool:
+        daemons, peer = self.daemons[link[0]], self.ends[link[1]]
+        if daemons.node.direct is None:
+            return True
+        probe = daemons.command(
+            daemons.node.direct,
+            peer_name=peer.name,
+            peer_index=str(peer.host.index),
+            peer_address=peer.host.address,
+            peer_overlay=peer.address,
+        )
+        return self._host(link[0]).run(probe).returncode == 0
+
+    def _last_words(self, host: str) -> str:
+        try:
+            return f"; its log ends: {last_lines(self.log(host))}" if host in self.daemons else ""
+        except HostError:
+            return ""
+
+    def _host(self, name: str) -> Host:
+        return next(host for host in self.testbed.hosts if host.name == name)
+
+
+def _root(module: Module) -> PurePosixPath:
+    return PurePosixPath(Folders.of(module.name).state).parent
