@@ -17,6 +17,8 @@ let
   answers = {
     plain = query: load query.file;
 
+    units = query: import ./units.nix query.arguments;
+
     vpn =
       query:
       let

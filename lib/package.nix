@@ -40,7 +40,7 @@ buildPythonPackage {
   # nixpkgs chooses the versions, and a newer one must not stop a benchmark from starting.
   pythonRelaxDeps = true;
   pythonImportsCheck = [
-    "meshbench.cli"
+    "meshbench.cli.app"
     "meshbench_analysis"
   ];
 

@@ -102,6 +102,7 @@ def claim(host: SshHost, deployed_units: Sequence[str]) -> None:
     """Take the host, or take it again. At boot the impairment returns before any VPN does."""
     guard = f"{paths.RIG}/guard"
     unit = {"Description": "Clean up if meshbench's controller is gone", "Before": deployed_units}
+    unit |= dict.fromkeys(("Wants", "After"), "network-online.target")
     service = {
         "ExecStartPre": f"-/bin/sh {APPLY_NETWORK}",
         "ExecStart": f"/bin/sh {guard}",
