@@ -1,15 +1,16 @@
 """A VPN as the user chose it: a module, its overridden settings, and perhaps another build."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from meshbench.catalog.loading import Catalog, Module
 from meshbench.model.errors import BadInputError
-from meshbench.model.names import resolve_name, split_spec
-from meshbench.model.trial import BARE_LINK, Setting, spell_settings
-from meshbench.results.manifest import Subject
-
-_BUILD = "bin"
+from meshbench.model.names import Spec, resolve_name
+from meshbench.model.network import Network
+from meshbench.model.settings import Setting
+from meshbench.model.subject import BUILD_SETTING, Subject
+from meshbench.model.trial import BARE_LINK
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,7 @@ class VpnChoice:
 
     @property
     def name(self) -> str:
-        if self.module is None:
-            return BARE_LINK
-        chosen = self.overrides | ({_BUILD: self.bin_folder} if self.bin_folder else {})
-        return f"{self.module.name}:{spell_settings(chosen)}" if chosen else self.module.name
+        return self.subject.name
 
     @property
     def as_declared(self) -> bool:
@@ -48,33 +46,35 @@ class VpnChoice:
             for program in setting.binaries.get(str(self.overrides.get(name, setting.default)), [])
         ]
 
-    @property
-    def planned(self) -> Subject:
+    @cached_property
+    def subject(self) -> Subject:
         if self.module is None:
-            return Subject(name=BARE_LINK, module=BARE_LINK, title="Bare link")
+            return Subject()
         defaults = {name: setting.default for name, setting in self.module.vpn.settings.items()}
+        build = {BUILD_SETTING: self.bin_folder} if self.bin_folder else {}
         return Subject(
-            name=self.name,
             module=self.module.name,
             title=self.module.vpn.title,
             settings={**defaults, **self.overrides},
+            overrides={**self.overrides, **build},
             declaration=self.module.digest,
         )
 
+    def fits(self, network: Network) -> bool:
+        return not network.relay or bool(self.module and self.module.vpn.relays)
 
-def choose_vpn(spec: str, catalog: Catalog) -> VpnChoice:
-    """`spec` is NAME or NAME:SETTING=VALUE,..."""
-    given, texts = split_spec("--vpn", spec)
-    name = resolve_name("VPN", given, [BARE_LINK, *catalog.modules])
+
+def choose_vpn(spec: Spec, catalog: Catalog) -> VpnChoice:
+    name = resolve_name("VPN", spec.name, [BARE_LINK, *catalog.modules])
     if name == BARE_LINK:
-        if texts:
+        if spec.settings:
             raise BadInputError(f"--vpn {spec}: the bare link has no settings. Leave them out.")
         return VpnChoice()
     module = catalog.modules[name]
     overrides, bin_folder = {}, None
-    for key, text in texts.items():
-        setting = resolve_name(f"setting of {name}", key, [*module.vpn.settings, _BUILD])
-        if setting == _BUILD:
+    for key, text in spec.settings.items():
+        setting = resolve_name(f"setting of {name}", key, [*module.vpn.settings, BUILD_SETTING])
+        if setting == BUILD_SETTING:
             bin_folder = _bin_folder(spec, text)
             continue
         try:
@@ -86,7 +86,7 @@ def choose_vpn(spec: str, catalog: Catalog) -> VpnChoice:
     return VpnChoice(module, overrides, bin_folder)
 
 
-def _bin_folder(spec: str, text: str) -> str:
+def _bin_folder(spec: Spec, text: str) -> str:
     if ":" in text or not text.isprintable():
         raise BadInputError(
             f"--vpn {spec}: a folder on PATH cannot have a colon or a control character in its "

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from pydantic.alias_generators import to_camel
 
 from meshbench.model.netem import parse_netem
-from meshbench.model.trial import Setting
-from meshbench.results.manifest import KernelName, SysctlName, SysctlValue
+from meshbench.model.network import MAX_HOSTS, Profile
+from meshbench.model.settings import Setting
+from meshbench.model.tuning import KernelName, SysctlName, SysctlValue, Tuning
 from meshbench.system.invocation import command_line
 
-MAX_HOSTS = 250
 _MTU_RANGE = (576, 65535)
 _IPV6_MIN_MTU = 1280
 # Modules splice settings into scripts and configuration files, so none may need quoting.
@@ -46,16 +46,15 @@ class ProfileFile(Declaration):
     netem: Annotated[str, AfterValidator(_netem_words)]
     reverse: Annotated[str, AfterValidator(_netem_words)] | None = None
 
-    @property
-    def words(self) -> str:
-        return (
-            self.netem if self.reverse is None else f"{self.netem} reverse {self.reverse}".strip()
-        )
-
     @model_validator(mode="after")
     def _has_one_reverse(self) -> Self:
-        parse_netem(self.words)
+        if self.reverse is not None and "reverse" in f"{self.netem} {self.reverse}".lower().split():
+            raise ValueError("'reverse' is given twice")
         return self
+
+    def named(self, name: str) -> Profile:
+        words = self.netem if self.reverse is None else f"{self.netem} reverse {self.reverse}"
+        return Profile(name=name, netem=words.strip(), description=self.description)
 
 
 class TuningFile(Declaration):
@@ -63,6 +62,10 @@ class TuningFile(Declaration):
     sysctls: dict[SysctlName, Annotated[int, Field(ge=0)] | SysctlValue] = {}
     congestion_control: KernelName | None = None
     qdisc: KernelName | None = None
+
+    def named(self, name: str) -> Tuning:
+        sysctls = {key: str(value) for key, value in self.sysctls.items()}
+        return Tuning.model_validate({**dict(self), "name": name, "sysctls": sysctls})
 
 
 class Machine(Declaration):

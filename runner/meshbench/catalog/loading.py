@@ -3,13 +3,15 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from meshbench.catalog import nix
 from meshbench.catalog.declarations import Machine, ProfileFile, TuningFile, Vpn
 from meshbench.model.errors import BadInputError
+from meshbench.model.network import Profile
 from meshbench.model.trial import ALL_HOSTS, BARE_LINK
+from meshbench.model.tuning import Tuning
 
 NAME_RULE = "lower-case letters, digits and hyphens, starting with a letter, 32 at most"
 
@@ -28,9 +30,9 @@ class Module:
 @dataclass(frozen=True)
 class Catalog:
     modules: dict[str, Module]
-    profiles: dict[str, ProfileFile]
+    profiles: dict[str, Profile]  # by their delay
     machines: dict[str, Machine]  # in ring order
-    tunings: dict[str, TuningFile] = field(default_factory=dict)
+    tunings: dict[str, Tuning]  # the default first
 
 
 def is_valid_name(name: str) -> bool:
@@ -66,11 +68,14 @@ def load_catalog(module_folders: Sequence[Path] = ()) -> Catalog:
         }
 
     vpns = declared(vpn_files, Vpn)
+    profiles = [each.named(name) for name, each in declared(profile_files, ProfileFile).items()]
+    tunings = [each.named(name) for name, each in declared(tuning_files, TuningFile).items()]
+    profiles.sort(key=lambda profile: profile.impairment.longest_rtt_ms)
     return Catalog(
         modules={name: Module(name, vpn_files[name], vpn) for name, vpn in vpns.items()},
-        profiles=declared(profile_files, ProfileFile),
+        profiles={profile.name: profile for profile in profiles},
         machines=_in_ring_order(declared(machine_files, Machine), root / "machines"),
-        tunings=declared(tuning_files, TuningFile),
+        tunings={tuning.name: tuning for tuning in (Tuning(), *tunings)},
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from meshbench.catalog import nix
 from meshbench.catalog.declarations import Generator, NodeConfig
 from meshbench.catalog.loading import Module
-from meshbench.model.trial import Setting
+from meshbench.model.settings import Setting
 
 
 @dataclass(frozen=True)

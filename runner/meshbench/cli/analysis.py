@@ -78,8 +78,8 @@ def compare(
     """Say what got better or worse, in Markdown. Exits 1 on a regression."""
     from meshbench.model.names import split_list
     from meshbench.plan.options import parse_percentage
-    from meshbench_analysis import compare as comparing
-    from meshbench_analysis.compare.markdown import comparison_markdown
+    from meshbench_analysis.compare import comparison as comparing
+    from meshbench_analysis.compare.wording import comparison_markdown
     from meshbench_analysis.output import write_file
 
     share = parse_percentage("--threshold", threshold)

@@ -6,10 +6,8 @@ import sys
 import typer
 
 from meshbench.cli import analysis, deploy, doctor, install, listing, new_vpn, run, version
-from meshbench.model.errors import MeshbenchError
+from meshbench.model.errors import INTERRUPTED, MeshbenchError
 from meshbench.system.invocation import usage_name
-
-INTERRUPTED = 130
 
 app = typer.Typer(
     help="Benchmark mesh VPNs on good and bad networks.",

@@ -29,9 +29,9 @@ def one_of(*names: str) -> Callable[[str], list[str]]:
 
 
 def workloads(incomplete: str) -> list[str]:
-    from meshbench.model.metrics import HEADLINE_METRICS
+    from meshbench.workloads.registry import WORKLOADS
 
-    return _matching(incomplete, *HEADLINE_METRICS)
+    return _matching(incomplete, *WORKLOADS)
 
 
 vpns = _declared("clanModules/*/vpn.nix", "internal")

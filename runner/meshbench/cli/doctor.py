@@ -34,7 +34,7 @@ def doctor(
     """Check that a run could start; say what is missing and how to get it."""
     from meshbench.catalog.loading import load_catalog
     from meshbench.doctor.diagnosis import diagnose
-    from meshbench.rigs.ssh.targets import parse_hosts
+    from meshbench.rigs.choice import choose_rig
 
     if workloads and not calibrate:
         raise BadInputError("--workload narrows the calibration. Add --calibrate.")
@@ -56,7 +56,7 @@ def doctor(
         check_vpns(vpns, catalog)
         return
     ready = True
-    for finding in diagnose(catalog, parse_hosts(hosts or (), catalog.machines)):
+    for finding in diagnose(catalog, choose_rig(hosts or (), catalog)):
         print(f"{finding.state:<8} {finding.subject:<24} {finding.detail}", flush=True)
         ready &= finding.state != "problem"
     if not ready:

@@ -7,10 +7,10 @@ def list_choices(modules: Modules = None) -> None:
     """Show every name that `run` takes, and which VPNs and workloads are installed here."""
     from meshbench.catalog.choice import VpnChoice
     from meshbench.catalog.loading import load_catalog
-    from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING, spell_settings
+    from meshbench.model.settings import spell_settings
+    from meshbench.model.trial import BARE_LINK
     from meshbench.plan.availability import survey
     from meshbench.plan.presets import PRESETS
-    from meshbench.plan.profiles import profiles_by_delay
     from meshbench.plan.study import read_questions
     from meshbench.system.local import ThisMachine
     from meshbench.workloads.registry import WORKLOADS
@@ -30,18 +30,17 @@ def list_choices(modules: Modules = None) -> None:
     print("VPNs (--vpn NAME:SETTING=VALUE; each also takes bin=DIR)")
     entry(BARE_LINK, "The bare link, which is always measured as the reference")
     for choice, (name, module) in zip(choices, catalog.modules.items(), strict=True):
-        settings = spell_settings(choice.planned.settings).replace(";", ", ")
+        settings = spell_settings(choice.subject.settings, ", ")
         entry(name, module.vpn.description, settings, absent(available.missing_vpns.get(name)))
     print("\nProfiles (--profile NAME, or netem's own words)")
-    for name in profiles_by_delay(catalog):
-        entry(name, catalog.profiles[name].description, catalog.profiles[name].words)
+    for name, profile in catalog.profiles.items():
+        entry(name, profile.description, profile.netem)
     print("\nTunings (--tuning NAME)")
-    entry(DEFAULT_TUNING, "The hosts' own settings, with CUBIC")
     for name, tuning in catalog.tunings.items():
         entry(name, tuning.description)
     print("\nWorkloads (--workload NAME:SETTING=VALUE)")
     for name, workload in WORKLOADS.items():
-        settings = spell_settings(workload.options().model_dump()).replace(";", ", ")
+        settings = spell_settings(workload.options().model_dump(), ", ")
         entry(name, workload.description, settings, absent(available.missing_workloads.get(name)))
     print("\nPresets (--preset NAME)")
     for preset in PRESETS.values():

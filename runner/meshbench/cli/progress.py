@@ -9,10 +9,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column
 
 from meshbench.judge.checks import Ruling
-from meshbench.model.metrics import METRICS, headline_metric
+from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.plan import PlannedTrial
 from meshbench.model.records import ProfileCheck
 from meshbench.model.trial import DEFAULT_TUNING, Status
-from meshbench.results.manifest import Manifest, PlannedTrial
+from meshbench.results.manifest import Manifest
 from meshbench.system.invocation import without_paths
 
 # Until this much is done, the plan's own estimate weighs more than the pace so far.
@@ -110,4 +111,4 @@ def _result(planned: PlannedTrial, ruling: Ruling) -> str:
         return f"{ruling.outcome.status}: {ruling.outcome.reason}"
     values = ruling.reading.metrics
     metric = headline_metric(planned.trial.workload, values)
-    return f"{metric} {values[metric]:.4g} {METRICS[metric].unit}"
+    return f"{metric} {values[metric]:.4g} {metric_info(metric).unit}"

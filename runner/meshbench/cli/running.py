@@ -9,16 +9,17 @@ from pathlib import Path
 
 from rich.console import Console
 
-from meshbench.cli.app import INTERRUPTED
 from meshbench.cli.progress import RunProgress, spell_duration
-from meshbench.execute.launch import describe_rig, launch, plan_without_hosts, preflight
+from meshbench.execute.launch import launch, plan_without_hosts
 from meshbench.execute.resume import ResumeOptions, resume
-from meshbench.model.errors import BadInputError, HostError, MissingRequirementError
+from meshbench.model.errors import INTERRUPTED, BadInputError, HostError, MissingRequirementError
+from meshbench.model.plan import Plan, PlannedTrial
+from meshbench.model.tuning import Tuning
 from meshbench.plan.estimates import estimated_seconds
 from meshbench.plan.profiles import profile_warnings
 from meshbench.plan.request import Request
 from meshbench.results.folder import require_unused, resume_command
-from meshbench.results.manifest import Manifest, Plan, PlannedTrial
+from meshbench.results.manifest import Manifest
 from meshbench.results.run import Run
 
 
@@ -30,19 +31,19 @@ class _PatientConsole(Console):
 
 def show_plan(request: Request, out: Path | None) -> int:
     progress = RunProgress(_PatientConsole(highlight=False, emoji=False))
-    progress.say(f"Rig: {describe_rig(request)}")
+    progress.say(f"Rig: {request.rig.describe(request.largest_network)}")
     if out:
         require_unused(out)
     plan = plan_without_hosts(request)
     if plan.study:
         progress.say(f"Study {plan.study}: {plan.question}")
-    progress.say(f"VPNs: {', '.join(vpn.name for vpn in plan.vpns)}")
+    progress.say(f"VPNs: {', '.join(vpn.name for vpn in plan.subjects)}")
     for profile in plan.profiles:
         progress.say(f"Profile {profile.name}: {profile.netem or 'no impairment'}")
         for warning in profile_warnings(profile):
             progress.warn(warning)
-    if plan.tunings:
-        progress.say(f"Tunings: {', '.join(each.name for each in request.tunings)}")
+    if plan.tunings != [Tuning()]:
+        progress.say(f"Tunings: {', '.join(each.name for each in plan.tunings)}")
     trials, seconds = Counter[str](), dict[str, float]()
     for planned in plan.trials:
         name = f"{planned.trial.workload} {planned.trial.variant}".strip()
@@ -56,14 +57,14 @@ def show_plan(request: Request, out: Path | None) -> int:
 
 
 def measure(request: Request, out: Path | None) -> int:
-    preflight(request)
     progress = RunProgress(_PatientConsole(highlight=False, emoji=False))
-    progress.say(f"Rig: {describe_rig(request)}")
     if out:
         require_unused(out)
     folder = out or _new_folder()
 
     def begin(manifest: Manifest) -> RunProgress:
+        # Only now, so that the remedy for a rig that does not open is the first line of all.
+        progress.say(f"Rig: {manifest.rig.description}")
         _announce(progress, manifest.plan)
         progress.say(f"Results: {folder}")
         progress.begin(manifest, manifest.plan.trials)
@@ -109,11 +110,10 @@ def _follow(work: Callable[[], None], folder: Path, progress: RunProgress) -> in
 def _announce(progress: RunProgress, plan: Plan) -> None:
     for notice in plan.notices:
         progress.notice(notice)
-    modes = sorted({plan.layout_of(each).impair for each in plan.trials}, reverse=True)
     progress.say(
         f"Plan: {'at most ' * bool(plan.precision)}{len(plan.trials)} trials, "
         f"about {spell_duration(estimated_seconds(plan))} "
-        f"(preset {plan.preset}, impairing {' and '.join(modes)}, seed {plan.seed})"
+        f"(preset {plan.preset}, impairing {' and '.join(plan.modes)}, seed {plan.seed})"
     )
 
 

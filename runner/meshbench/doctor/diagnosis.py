@@ -7,13 +7,12 @@ from typing import Literal
 from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.loading import Catalog
 from meshbench.model.errors import MissingRequirementError
+from meshbench.model.events import Impair
+from meshbench.model.impairment import Impairment
+from meshbench.model.network import Network, nodes_of
 from meshbench.plan.availability import survey
-from meshbench.rigs.lab.rig import Lab
-from meshbench.rigs.rig import Testbed
-from meshbench.rigs.ssh.targets import Target
-from meshbench.rigs.ssh.testbed import SshTestbed
+from meshbench.rigs.rig import Needs, Rig, Testbed
 from meshbench.system.host import Host
-from meshbench.system.local import ThisMachine
 from meshbench.workloads.nix_cache import choose_cache_server
 from meshbench.workloads.registry import WORKLOADS
 
@@ -26,23 +25,23 @@ class Diagnosis:
     detail: str = ""
 
 
-def diagnose(catalog: Catalog, targets: Sequence[Target]) -> Iterator[Diagnosis]:
-    testbed: Testbed = SshTestbed(targets) if targets else Lab(list(catalog.machines))
+def diagnose(catalog: Catalog, rig: Rig) -> Iterator[Diagnosis]:
+    network = Network(nodes=nodes_of(rig.host_names[: rig.usual_size]))
     subject = "hosts"
     try:
-        with testbed:
+        with rig.open(network, Needs()) as testbed:
             yield Diagnosis("ok", subject, testbed.info.description)
-            yield from _programs(testbed.hosts if targets else [ThisMachine()], catalog, testbed)
+            yield from _programs(testbed.machines, catalog, testbed)
             subject = "impairment"
-            testbed.impair("delay 1ms", "packets", 0)
+            testbed.apply(Impair(Impairment(delay_ms=1)))
             yield Diagnosis("ok", subject, testbed.info.backend)
             subject = "tunnels"
             testbed.require_tunnels()
             yield Diagnosis("ok", subject, "/dev/net/tun")
     except MissingRequirementError as error:
         yield Diagnosis("problem", subject, str(error))
-        if subject == "hosts" and not targets:
-            yield from _programs([ThisMachine()], catalog, None)
+        if subject == "hosts" and rig.local_machines:
+            yield from _programs(rig.local_machines, catalog, None)
 
 
 def _programs(

@@ -7,14 +7,16 @@ from dataclasses import replace
 from meshbench.execute.evidence import Snapshot, evidence_between, take_snapshot
 from meshbench.execute.watch import Watch
 from meshbench.model.errors import HostError
+from meshbench.model.events import RebootHost
+from meshbench.model.network import Link
+from meshbench.model.plan import Cell
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Attempt, Command, Evidence, Interference, now
-from meshbench.model.trial import ALL_HOSTS, Outcome, Setting, Status
-from meshbench.results.manifest import Layout
+from meshbench.model.settings import Setting
+from meshbench.model.trial import ALL_HOSTS, Outcome, Status
 from meshbench.system.host import wait_until
 from meshbench.vpn.cores import limit_cores
 from meshbench.vpn.detours import detours
-from meshbench.vpn.mesh import Link
 from meshbench.workloads.registry import WORKLOADS
 from meshbench.workloads.support.proof import send_proof
 from meshbench.workloads.support.scope import TrialScope
@@ -23,28 +25,28 @@ _DIRECT_SECONDS = 30
 
 
 class Attempter:
-    """After `run`, says whether the attempt deserves a retry, and whether the mesh is broken."""
+    """After `run`, says whether the mesh is broken."""
 
-    def __init__(self, scope: TrialScope, settings: dict[str, Setting], layout: Layout) -> None:
-        self.retry = False
+    def __init__(self, scope: TrialScope, cell: Cell) -> None:
         self.broke_mesh = False
         self._scope = scope
-        self._settings = settings
-        self._layout = layout
+        self._cell = cell
+        self._workload = WORKLOADS[cell.case.workload]
         self._commands: list[Command] = []
 
-    def run(self, profile_delay_ms: float, leftovers: Sequence[str], watch: Watch) -> Attempt:
+    def run(self, leftovers: Sequence[str], watch: Watch) -> Attempt:
         scope, mark, started, clock = self._scope, watch.mark(), now(), time.monotonic()
+        directions = self._cell.network.profile.impairment.directions
         evidence = fault = None
         try:
             evidence = self._measure()
             known = {
-                "profile_delay_ms": profile_delay_ms,
+                "profile_delay_ms": sum(each.delay_ms for each in directions) / 2,
                 "other_vpns": [*evidence.other_vpns, *leftovers],
             }
             evidence = evidence.model_copy(update=known)
         except TrialError as error:
-            fault, self.retry = error.outcome, error.retry
+            fault = error.outcome
         except HostError as error:
             fault, self.broke_mesh = Outcome(status=Status.FAILED, reason=str(error)), True
         facts: dict[str, Setting] = {
@@ -57,7 +59,7 @@ class Attempter:
             number=scope.attempt,
             started=started,
             elapsed=time.monotonic() - clock,
-            settings=self._settings,
+            settings=self._cell.case.settings,
             facts=facts | scope.facts,
             commands=self._commands,
             evidence=evidence,
@@ -67,17 +69,17 @@ class Attempter:
 
     def _measure(self) -> Evidence:
         scope, mesh = self._scope, self._scope.mesh
-        workload = WORKLOADS[scope.trial.workload]
+        workload, relay = self._workload, self._cell.network.relay
         mesh.require_alive()
         if mesh.disturbed:
             mesh.await_mesh()
-        if mesh.relay and self._layout.relay_cores:
-            limit_cores(mesh.relay, mesh.daemons[mesh.relay.name], self._layout.relay_cores)
+        if mesh.relay and relay and relay.cores:
+            limit_cores(mesh.relay, mesh.daemons[relay.name], relay.cores)
         # An answer also shows that the queues hold nothing from the last trial.
         mesh.await_answers(self._links())
         before = take_snapshot(mesh.testbed, scope.ends)
         try:
-            workload.run(scope, workload.options.model_validate(self._settings))
+            workload.run(scope, workload.options.model_validate(self._cell.case.settings))
             if mesh.disturbed and not scope.overran:
                 before = self._prove_restart(before)
         except TrialError:
@@ -109,7 +111,7 @@ class Attempter:
         names = {end.name for end in scope.ends} | {
             each.name for each in [scope.mesh.relay] if each
         }
-        loads = [] if WORKLOADS[scope.trial.workload].needs_real_hosts else seen.loads
+        loads = [] if RebootHost in self._workload.events else seen.loads
         return seen.model_copy(update={"loads": [each for each in loads if each.machine in names]})
 
     def _links(self) -> list[Link]:

@@ -13,15 +13,11 @@ from typing import Any
 
 from meshbench.model.bottleneck import Bottleneck
 from meshbench.model.errors import HostError
-from meshbench.model.netem import Impairment, runs_in_reverse
+from meshbench.model.impairment import Impairment, runs_in_reverse
 from meshbench.network.prediction import predict
 from meshbench.network.shaping import DEFAULT_QUEUE_PACKETS, FRAME_BYTES
 from meshbench.network.verification import BOTTLENECK_SECONDS, is_shaped
-from meshbench.results.manifest import ImpairMode
-from meshbench.rigs.lab.network import port_of
-from meshbench.rigs.lab.rig import Lab
 from meshbench.rigs.rig import Testbed
-from meshbench.rigs.ssh.filters import IFB
 from meshbench.system.host import Host, in_parallel, shell
 
 HostPair = tuple[Host, Host]
@@ -58,27 +54,25 @@ python=$1 script=$2; shift 2
 
 
 def check_bottlenecks(
-    testbed: Testbed, netem: Impairment, mode: ImpairMode, links: Sequence[HostPair]
+    testbed: Testbed, netem: Impairment, links: Sequence[HostPair]
 ) -> dict[HostPair, CheckedBottleneck]:
     """Both directions of each link, but for those of a host that is away."""
     found: dict[HostPair, CheckedBottleneck | None] = {}
     # In a round, each host sends one probe and gets one, so a queue's packets have one source.
     for round_ in (links, [(target, source) for source, target in links]):
         due = [link for link in round_ if link not in found and is_shaped(netem)]
-        findings = in_parallel(lambda link: _check(testbed, netem, mode, link), due)
+        findings = in_parallel(lambda link: _check(testbed, netem, link), due)
         found |= zip(due, findings, strict=True)
     return {link: finding for link, finding in found.items() if finding}
 
 
-def _check(
-    testbed: Testbed, netem: Impairment, mode: ImpairMode, link: HostPair
-) -> CheckedBottleneck | None:
+def _check(testbed: Testbed, netem: Impairment, link: HostPair) -> CheckedBottleneck | None:
     source, target = map(testbed.hosts.index, link)
     wanted = netem.directions[runs_in_reverse(source, target, len(testbed.hosts))]
     with contextlib.suppress(HostError):
         # A long burst of loss can swallow a whole probe.
         for _ in range(min(20, 1 + int(predict(wanted).loss_clustering / 4))):
-            queue, carried = _probe(testbed, wanted, mode, link)
+            queue, carried = _probe(testbed, wanted, link)
             if queue:
                 break
         for host in link:
@@ -111,7 +105,7 @@ def _discrepancy(found: Bottleneck, link_mbit: float | None) -> str:
 
 
 def _probe(
-    testbed: Testbed, wanted: Impairment, mode: ImpairMode, link: HostPair
+    testbed: Testbed, wanted: Impairment, link: HostPair
 ) -> tuple[dict[str, Any] | None, float | None]:
     """The options of the queue that took the probe, and the Mbit/s that it passed while busy."""
     mbit = min(wanted.rate_mbit or _GENTLE_MBIT, _FASTEST_MBIT)
@@ -119,18 +113,18 @@ def _probe(
     surviving = max(1 - predict(wanted).loss, 0.01)
     pace, fewest = _EXCESS * mbit * 1e6 / 8 / frame / surviving, _FEWEST_SENT / surviving
     numbers = (str(round(each)) for each in (frame - _HEADER_BYTES, pace, fewest))
-    samples = [_sample(testbed, mode, link)]
+    samples = [_sample(testbed, link)]
     command = shell(_SEND_OR_PING, link[0].python, _SEND, link[1].address, *numbers)
     job = link[0].start(command, deadline=30)
     try:
         while not job.ends_within(_POLL_SECONDS) and not job.overdue:
-            samples.append(_sample(testbed, mode, link))
+            samples.append(_sample(testbed, link))
     finally:
         job.stop("KILL")
     arrived = time.monotonic() + wanted.longest_delay_ms / 1e3 + _POLL_SECONDS
     # Until the probe has left the queue too, so that what comes next finds it empty.
     while True:
-        samples.append(_sample(testbed, mode, link))
+        samples.append(_sample(testbed, link))
         now, last = samples[-1]
         taken = {h: _offered(q) - _offered(samples[0][1].get(h, q)) for h, q in last.items()}
         handle = max(taken, key=taken.__getitem__, default="")
@@ -149,12 +143,8 @@ def _probe(
     return last[handle]["options"], carried
 
 
-def _sample(testbed: Testbed, mode: ImpairMode, link: HostPair) -> tuple[float, Queues]:
-    if isinstance(testbed, Lab):
-        host: Host = testbed.centre
-        device = port_of(link[1])
-    else:
-        host, device = link[0 if mode == "batches" else 1], IFB
+def _sample(testbed: Testbed, link: HostPair) -> tuple[float, Queues]:
+    host, device = testbed.queue_of(*link)
     before = time.monotonic()
     listing = host.run(["tc", "-json", "-raw", "-statistics", "qdisc", "show", "dev", device])
     qdiscs = json.loads(listing.stdout) if listing.returncode == 0 else []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from meshbench.catalog.choice import VpnChoice
-from meshbench.results.manifest import HostInfo
+from meshbench.model.records import HostInfo
 from meshbench.results.run import Run
 from meshbench.rigs.rig import Testbed
 from meshbench.vpn.builds import installed_hashes
@@ -38,7 +38,7 @@ def _of_vpn(run: Run, testbed: Testbed, vpn: VpnChoice) -> Iterator[str]:
     starts = [mesh for mesh in run.meshes if mesh.vpn == vpn.name and mesh.binaries]
     if vpn.module is None or not starts:
         return
-    planned = next(each for each in run.manifest.plan.vpns if each.name == vpn.name)
+    planned = next(each for each in run.manifest.plan.subjects if each.name == vpn.name)
     if planned.declaration not in ("", vpn.module.digest):
         yield f"{vpn.name}: its vpn.nix has been edited (now {vpn.module.digest[:12]})"
     recorded = starts[0].binaries

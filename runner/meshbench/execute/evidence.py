@@ -3,16 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from meshbench.model.records import Evidence, ImpairmentCounters, Traffic
-from meshbench.model.trial import Record
+from meshbench.model.settings import RecordT
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel, shell
 from meshbench.vpn.contact import Endpoint
 from meshbench.vpn.interfaces import LIST_INTERFACES, Interface, parse_interfaces
-
-RecordT = TypeVar("RecordT", bound=Record)
 
 _READ_HOST = 'device=$1; shift; "$@" && tc -json -statistics qdisc show dev "$device" root'
 

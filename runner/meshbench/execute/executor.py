@@ -1,4 +1,4 @@
-"""Runs a plan's blocks on one testbed: bring a VPN up, try each trial, and take it down again."""
+"""Runs blocks on one testbed: bring a VPN up, try each trial, and take it down again."""
 
 import contextlib
 import time
@@ -13,9 +13,9 @@ from meshbench.execute.observer import Observer
 from meshbench.execute.watch import Mark, Watch
 from meshbench.judge.spoiling import crowding, leaves_room
 from meshbench.model.errors import HostError
+from meshbench.model.plan import Block, Plan, PlannedTrial
 from meshbench.model.records import Attempt, Load, MeshRecord, now
 from meshbench.model.trial import Outcome, Status
-from meshbench.results.manifest import Plan, PlannedTrial
 from meshbench.rigs.rig import Testbed
 from meshbench.system.tools import Tool
 from meshbench.vpn.builds import Build, identify_build
@@ -28,7 +28,7 @@ from meshbench.workloads.support.work_folder import WorkFolder
 MAX_ATTEMPTS = 4
 MAX_STARTS = 2  # some VPNs lose a race in one start of a hundred
 
-Block = Sequence[tuple[int, PlannedTrial]]  # with each trial's position in the plan
+Due = Sequence[PlannedTrial]  # of one block
 
 
 class Executor:
@@ -45,11 +45,11 @@ class Executor:
         self._plan = plan
         self._ledger = ledger
         self._observer = observer
-        self._network = Conditions(testbed, plan, ledger.writer, observer)
+        self._conditions = Conditions(testbed, plan.seed, ledger.writer, observer)
         self._meshes = {
-            (choice.name, path): Mesh(testbed, choice, through_hub=path == "relayed")
+            (choice.name, relayed): Mesh(testbed, choice, through_hub=relayed)
             for choice in vpns
-            for path in ("direct", "relayed")
+            for relayed in (False, True)
         }
         self._builds: dict[str, Build] = {}
         self._work_folder = WorkFolder(testbed.hosts, tools)
@@ -58,17 +58,17 @@ class Executor:
         self._tries = Counter[int]()  # by position, while the trial is due
         self._watch = Watch(testbed, plan.allow_busy)
 
-    def run(self, blocks: Iterable[Block]) -> None:
+    def run(self, blocks: Iterable[tuple[Block, Due]]) -> None:
         with self._watch, contextlib.ExitStack() as afterwards:
             afterwards.callback(self._work_folder.clear)
             opening: Mark | None = self._watch.mark()
-            for block in blocks:
-                self._network.prepare(block[0][1])
+            for block, due in blocks:
+                self._conditions.prepare(block, due[0].trial.repeat)
                 if opening:
                     self._warn_if_busy(self._watch.since(opening).loads)
                     opening = None
-                self._run_block(block)
-                if dropped := self._ledger.settle(planned.trial.cell for _, planned in block):
+                self._run_block(block, due)
+                if dropped := self._ledger.settle(planned.trial.cell for planned in due):
                     self._observer.dropped([self._plan.trials[position] for position in dropped])
 
     def _warn_if_busy(self, loads: Sequence[Load]) -> None:
@@ -79,26 +79,25 @@ class Executor:
                 "End that work, or measure later."
             )
 
-    def _run_block(self, block: Block) -> None:
+    def _run_block(self, block: Block, due: Due) -> None:
         """A mesh that breaks is started afresh for the trials that remain."""
-        first = block[0][1]
-        mesh = self._meshes[first.trial.vpn, self._plan.layout_of(first).path]
+        mesh = self._meshes[block.subject.name, block.network.relay is not None]
         failed_starts = pauses = 0
-        while block:
+        while due:
             is_last = failed_starts + 1 >= MAX_STARTS
             try:
                 mark = self._watch.mark()
-                record = self._bring_up(mesh, block[0][1], is_last)
+                record = self._bring_up(mesh, due[0], is_last)
                 if self._watch.since(mark).paused_seconds and (pauses := pauses + 1) < MAX_ATTEMPTS:
                     continue  # its deadlines and its time to connect ran through the pause
                 # At once, so that no kill leaves trials without the version that they measured.
                 self._keep(record)
                 if not record.error:
-                    block = self._work(mesh, block)
+                    due = self._work(mesh, due)
                 elif not is_last:
                     failed_starts += 1
                 else:
-                    block = self._abandon(block, record)
+                    due = self._abandon(due, record)
             finally:
                 mesh.down()
             self._look_for_leftovers(mesh, record)
@@ -131,7 +130,7 @@ class Executor:
             repeat=first.trial.repeat,
             started=started,
             setup_seconds=time.monotonic() - clock,
-            title=choice.planned.title + (" (userspace)" if fell_back else ""),
+            title=choice.subject.title + (" (userspace)" if fell_back else ""),
             version=build.version,
             binaries=build.binaries,
             data_plane=mesh.data_plane,
@@ -140,26 +139,26 @@ class Executor:
             error=error,
         )
 
-    def _work(self, mesh: Mesh, block: Block) -> Block:
+    def _work(self, mesh: Mesh, due: Due) -> Due:
         """Returns the trials that a broken mesh left undone."""
-        network, ledger, watch = self._network, self._ledger, self._watch
-        while block:
-            position, planned = block[0]
+        conditions, ledger, watch = self._conditions, self._ledger, self._watch
+        while due:
+            position, planned = due[0].position, due[0]
             self._observer.doing(str(planned.trial))
             self._tries[position] += 1
             number = self._tries[position]
-            scope = TrialScope(mesh, self._work_folder, planned.trial, number, network.rtt_ms)
-            if network.not_tuned:
-                scope.facts["not_tuned"] = "; ".join(network.not_tuned)
-            attempter = Attempter(scope, planned.settings, self._plan.layout_of(planned))
-            attempt = attempter.run(network.delay_ms, self._leftovers, watch)
+            scope = TrialScope(mesh, self._work_folder, planned.trial, number, conditions.rtt_ms)
+            if conditions.not_tuned:
+                scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
+            attempter = Attempter(scope, planned.cell)
+            attempt = attempter.run(self._leftovers, watch)
             in_vain = watch.stays_busy and number > 1 and bool(crowding(attempt))
             may_retry = number < MAX_ATTEMPTS and not in_vain
-            ruling = ledger.record(position, attempt, may_retry, attempter.retry)
+            ruling = ledger.record(position, attempt, may_retry)
             if position not in ledger.due:
                 del self._tries[position]
                 self._observer.finished(planned, ruling)
-                block = block[1:]
+                due = due[1:]
             elif crowding(attempt) and not watch.allow_busy:
                 self._observer.doing("waiting for other work to end")
                 watch.await_room()
@@ -170,20 +169,20 @@ class Executor:
             paused = attempt.interference and attempt.interference.paused_seconds
             if attempter.broke_mesh or overran or paused or ruling.outcome.status is Status.TIMEOUT:
                 break
-        return block
+        return due
 
-    def _abandon(self, block: Block, mesh: MeshRecord) -> Block:
+    def _abandon(self, due: Due, mesh: MeshRecord) -> Due:
         fault = Outcome(status=Status.FAILED, reason=f"{mesh.vpn} did not come up: {mesh.error}")
-        for position, planned in block:
+        for planned in due:
             attempt = Attempt(
                 trial=planned.trial,
                 number=1,
                 started=now(),
                 elapsed=0,
-                settings=planned.settings,
+                settings=planned.cell.case.settings,
                 fault=fault,
             )
-            ruling = self._ledger.record(position, attempt, may_retry=False, wants_retry=False)
+            ruling = self._ledger.record(planned.position, attempt, may_retry=False)
             self._observer.finished(planned, ruling)
         self._work_folder.forget()
         return []

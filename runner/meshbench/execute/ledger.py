@@ -1,17 +1,18 @@
 """Writes attempts down, and knows which trials a run still needs."""
 
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from meshbench.judge.checks import Ruling, judge
 from meshbench.model.intervals import STARTS_FOR_INTERVAL, spread_over_starts
 from meshbench.model.metrics import headline_metric
+from meshbench.model.plan import Block, Plan, PlannedTrial
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt, SettledCell
 from meshbench.model.trial import CellKey
 from meshbench.results.folder import RunWriter
-from meshbench.results.manifest import Plan
 from meshbench.results.run import Run
 
 Measured = list[tuple[int, dict[str, float]]]  # each trial's start and metrics
@@ -31,24 +32,30 @@ class Ledger:
         self.due = set()
         self._settled = {each.cell for each in run.settled}
         for result in run.results():
+            position = result.planned.position
             status, last = result.outcome.status, result.attempts[-1:]
             cut_short = not result.files or any(not each.final for each in last)
             if cut_short or (retry_failed and status.spoils_run):
-                self.due.add(result.position)
-                self._last_numbers[result.position] = result.last_number
+                self.due.add(position)
+                self._last_numbers[position] = result.last_number
             else:
-                self._keep_values(result.position, result.reading)
+                self._keep_values(position, result.reading)
 
-    def next_number(self, position: int) -> int:
-        return self._last_numbers.get(position, 0) + 1
+    def due_blocks(self) -> Iterator[tuple[Block, list[PlannedTrial]]]:
+        """One at a time, since what is due shrinks as cells reach their precision."""
+        trials = iter(self._plan.trials)
+        for block in self._plan.blocks:
+            own = itertools.islice(trials, len(block.steps))
+            if due := [each for each in own if each.position in self.due]:
+                yield block, due
 
-    def record(self, position: int, attempt: Attempt, may_retry: bool, wants_retry: bool) -> Ruling:
+    def record(self, position: int, attempt: Attempt, may_retry: bool) -> Ruling:
         """The trial stays due if another attempt should follow."""
         ruling = judge(attempt)
-        final = not (may_retry and (ruling.retry or ruling.spoiled or wants_retry))
-        update = {"number": self.next_number(position), "outcome": ruling.outcome, "final": final}
+        final = not (may_retry and ruling.outcome.deserves_retry)
+        number = self._last_numbers[position] = self._last_numbers.get(position, 0) + 1
+        update = {"number": number, "outcome": ruling.outcome, "final": final}
         self.writer.add_attempt(position, attempt.model_copy(update=update))
-        self._last_numbers[position] = self.next_number(position)
         if final:
             self.due.discard(position)
             del self._last_numbers[position]
@@ -77,7 +84,7 @@ class Ledger:
         if self._plan.precision:
             planned = self._plan.trials[position]
             metrics = reading.metrics if reading else {}
-            self._values[planned.trial.cell].append((planned.block, metrics))
+            self._values[planned.trial.cell].append((planned.block.number, metrics))
 
 
 def _precision(cell: CellKey, trials: Measured) -> float:

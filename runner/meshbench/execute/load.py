@@ -35,9 +35,9 @@ class Usage:
     others: float  # of the processes that can be seen
 
 
-def read_usage(machine: Host, is_local: bool) -> Usage:
+def read_usage(machine: Host) -> Usage:
     text = machine.succeed(shell(_READ))
-    return parse_usage(text, os.getpid() if is_local else None, time.monotonic())
+    return parse_usage(text, None if machine.is_remote else os.getpid(), time.monotonic())
 
 
 def parse_usage(text: str, runner: int | None, clock: float) -> Usage:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from meshbench.judge.checks import Ruling
+from meshbench.model.plan import PlannedTrial
 from meshbench.model.records import ProfileCheck
-from meshbench.results.manifest import PlannedTrial
 
 
 class Observer(Protocol):

@@ -6,20 +6,20 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from meshbench.execute.bottleneck_check import CheckedBottleneck, check_bottlenecks
+from meshbench.execute.bottleneck_check import CheckedBottleneck, HostPair, check_bottlenecks
 from meshbench.execute.evidence import minus
 from meshbench.model.errors import HostError, MissingRequirementError
-from meshbench.model.netem import Impairment, parse_netem
+from meshbench.model.events import Impair
+from meshbench.model.impairment import Impairment
+from meshbench.model.network import Network
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Command, ImpairmentCounters, ProfileCheck, now
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.network.verification import Probing, discrepancy, disorder, expectation, probing
-from meshbench.results.manifest import ImpairMode, Profile
 from meshbench.rigs.rig import Testbed
-from meshbench.system.host import Host, in_parallel, ring
+from meshbench.system.host import in_parallel, ring
 from meshbench.workloads.support.pings import Pings, parse_pings, ping_command
 
-HostPair = tuple[Host, Host]
 Probed = tuple[Pings, Command]
 
 # A busy moment can spoil one measurement. A profile that is not in effect spoils them all.
@@ -29,15 +29,14 @@ _CLEAN = Probing(count=100, interval=0.002)
 
 def apply_profile(
     testbed: Testbed,
-    profile: Profile,
-    mode: ImpairMode,
+    network: Network,
     seed: int,
     repeat: int,
     record: Callable[[ProfileCheck], None],
 ) -> float:
     """Returns the longest round trip to expect, in milliseconds."""
-    netem = parse_netem(profile.netem)
-    testbed.impair("", mode, seed)
+    profile, netem = network.profile, network.profile.impairment
+    testbed.apply(Impair(Impairment(), network.impair, seed))
     clean = _probe(testbed, ring(testbed.hosts), _CLEAN, Impairment(), "clean")
     for (source, target), (pings, _) in clean.items():
         if not pings.replies:
@@ -45,12 +44,12 @@ def apply_profile(
                 f"{source.name} gets no answer to pings from {target.name} at {target.address}. "
                 "Let the hosts reach each other, by ICMP too."
             )
-    testbed.impair(profile.netem, mode, seed)
+    testbed.apply(Impair(netem, network.impair, seed))
 
     pending, checks = list(clean), list[ProfileCheck]()
     for _ in range(_TRIES):
         started, began = now(), time.monotonic()
-        queues = check_bottlenecks(testbed, netem, mode, pending)
+        queues = check_bottlenecks(testbed, netem, pending)
         clock, before = time.monotonic(), _counters(testbed)
         probed = (
             _probe(testbed, pending, probing(netem), netem, "impaired") if profile.netem else clean

@@ -6,20 +6,22 @@ from pathlib import Path
 
 from meshbench import __version__
 from meshbench.catalog.choice import VpnChoice, choose_vpn
-from meshbench.catalog.declarations import MAX_HOSTS
 from meshbench.catalog.loading import Catalog, is_valid_name, load_catalog
 from meshbench.execute.changes import changes_since
 from meshbench.execute.ledger import Ledger
 from meshbench.execute.observer import Observer
-from meshbench.execute.session import Site
+from meshbench.execute.session import Session
 from meshbench.model.errors import BadInputError, MissingRequirementError
-from meshbench.model.netem import parse_netem
+from meshbench.model.names import Spec
+from meshbench.model.plan import Plan, PlannedTrial
 from meshbench.model.records import Resumption, now
-from meshbench.model.trial import ALL_HOSTS
+from meshbench.model.settings import spell_value
+from meshbench.model.subject import Subject
+from meshbench.plan.availability import survey
 from meshbench.results.folder import RunWriter, exclusive
-from meshbench.results.manifest import Manifest, Plan, PlannedTrial
+from meshbench.results.manifest import Manifest
 from meshbench.results.run import Run
-from meshbench.rigs.ssh.targets import Target, parse_hosts
+from meshbench.rigs.choice import rig_again
 from meshbench.system.invocation import command_line
 from meshbench.workloads.nix_cache import NIX_SERVE, NixCache, choose_cache_server
 from meshbench.workloads.registry import WORKLOADS
@@ -57,15 +59,21 @@ def resume(
             observe(manifest, due)
             return
         catalog = load_catalog(options.modules or [Path(each) for each in manifest.modules])
-        vpns = [_vpn(name, catalog) for name in dict.fromkeys(each.trial.vpn for each in due)]
-        with Site(plan.hosts, _targets(manifest, options, catalog), vpns) as site:
-            available = site.survey(WORKLOADS[name] for name in {e.trial.workload for e in due})
+        subjects = {each.trial.vpn: each.cell.subject for each in due}
+        vpns = [_vpn(subject, catalog) for subject in subjects.values()]
+        rig = rig_again(manifest.rig, options.hosts or manifest.targets, catalog)
+        largest = max(plan.networks, key=lambda network: len(network.nodes))
+        if lack := rig.supports(largest):
+            raise BadInputError(f"This run needs {lack}.")
+        with Session(rig, largest, vpns, {}) as session:
+            workloads = [WORKLOADS[name] for name in {each.trial.workload for each in due}]
+            available = survey(session.testbed.machines, vpns, workloads)
             if missing := available.missing_vpns | available.missing_workloads:
                 lines = [f"  {name}: {why}" for name, why in missing.items()]
                 raise MissingRequirementError("\n".join(["No longer installed:", *lines]))
-            notices = choose_cache_server(site.testbed, available.tools)
-            hosts = site.inspect([each.name for each in vpns], available)
-            changes = changes_since(run, site.testbed, hosts, vpns)
+            notices = choose_cache_server(session.testbed, available.tools)
+            hosts = session.inspect(plan, available)
+            changes = changes_since(run, session.testbed, hosts, vpns)
             static = NIX_SERVE not in available.tools.get(NixCache.name, [NIX_SERVE])
             if static and NIX_SERVE.program in manifest.hosts[0].tools:
                 changes += notices or ["nix-serve served the Nix cache, and is gone"]
@@ -76,46 +84,30 @@ def resume(
             ledger.writer.add_resumption(
                 Resumption(started=now(), meshbench=__version__, trials=len(due), changes=changes)
             )
-            site.work(plan, available, ledger, observe(manifest, due))
+            session.work(plan, available, ledger, observe(manifest, due))
 
 
-def _vpn(name: str, catalog: Catalog) -> VpnChoice:
-    choice = choose_vpn(name, catalog)
-    if choice.name != name:
+def _vpn(subject: Subject, catalog: Catalog) -> VpnChoice:
+    """Its settings are checked again, since they go into the module's scripts."""
+    texts = {name: spell_value(value) for name, value in subject.overrides.items()}
+    choice = choose_vpn(Spec(subject.module, texts), catalog)
+    if choice.name != subject.name:
         raise BadInputError(
-            f"The run measures {name}, and the defaults of that module have changed since. "
+            f"The run measures {subject.name}, and the defaults of that module have changed since. "
             "Name the module as it was with --modules."
         )
     return choice
 
 
-def _targets(manifest: Manifest, options: ResumeOptions, catalog: Catalog) -> list[Target]:
-    if manifest.rig.kind == "lab":
-        if options.hosts:
-            raise BadInputError("This run was made in the lab. Leave out --host.")
-        return []
-    targets = parse_hosts(options.hosts or manifest.targets, catalog.machines)
-    if [each.name for each in targets] != manifest.plan.hosts:
-        raise BadInputError(f"Give --host for {', '.join(manifest.plan.hosts)}, in that order.")
-    return targets
-
-
 def _require_runnable(path: Path, plan: Plan) -> None:
-    """A report can make do with a plan that contradicts itself, and a run cannot."""
+    """A report can make do with a plan that this meshbench would not make, and a run cannot."""
     try:
-        for profile in plan.profiles:
-            parse_netem(profile.netem)
-        profiles = {each.name for each in plan.profiles}
-        vpns = {each.name for each in plan.vpns}
-        if len(plan.hosts) > MAX_HOSTS or not all(map(is_valid_name, plan.hosts)):
-            raise ValueError("its hosts cannot be a testbed's")
-        for planned in plan.trials:
-            trial, hosts = planned.trial, plan.layout_of(planned).hosts
-            known = trial.workload in WORKLOADS and trial.profile in profiles and trial.vpn in vpns
-            ends = {trial.source, trial.target} - {ALL_HOSTS}
-            if not known or hosts > len(plan.hosts) or not ends <= set(plan.hosts[:hosts]):
-                raise ValueError(f"it cannot place the trial {trial}")
-            WORKLOADS[trial.workload].options.model_validate(planned.settings)
+        if not all(is_valid_name(host) for network in plan.networks for host in network.hosts):
+            raise ValueError("its hosts cannot be a rig's")
+        for case in (step.case for block in plan.blocks for step in block.steps):
+            if case.workload not in WORKLOADS:
+                raise ValueError(f"no workload {case.workload!r} is installed")
+            WORKLOADS[case.workload].options.model_validate(case.settings)
     except ValueError as error:
         problem = str(error).partition("\n")[0]
         raise BadInputError(

@@ -1,13 +1,13 @@
 """Records what the hosts are, and warns where that would colour the results."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
 from meshbench.model.errors import MissingRequirementError
-from meshbench.results.manifest import HostInfo
+from meshbench.model.records import HostInfo
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel, shell
-from meshbench.system.local import ThisMachine
 from meshbench.system.tools import Tool
 from meshbench.vpn.interfaces import read_interfaces
 
@@ -28,10 +28,9 @@ _COMPARED = ("kernel", "cpu", "cores", "governor", "turbo", "smt")
 
 def describe_hosts(testbed: Testbed, tools: Iterable[Tool]) -> list[HostInfo]:
     distinct = list({tool.program: tool for tool in tools}.values())
-    if testbed.info.kind == "lab":
-        info = _describe(ThisMachine(), distinct)
-        return [info.model_copy(update={"name": host.name}) for host in testbed.hosts]
-    return in_parallel(lambda host: _describe(host, distinct), testbed.hosts)
+    machines = in_parallel(lambda machine: _describe(machine, distinct), testbed.machines)
+    pairs = zip(testbed.hosts, itertools.cycle(machines))
+    return [machine.model_copy(update={"name": host.name}) for host, machine in pairs]
 
 
 def host_warnings(hosts: Sequence[HostInfo]) -> list[str]:

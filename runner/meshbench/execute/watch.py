@@ -13,7 +13,6 @@ from meshbench.model.errors import HostError
 from meshbench.model.records import Interference
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel
-from meshbench.system.local import ThisMachine
 from meshbench.workloads.probes import witness
 
 _STALL_SECONDS, _PAUSE_SECONDS = 0.05, 1.0
@@ -57,14 +56,13 @@ class Watch:
             self._witness.stop("KILL")
 
     def mark(self) -> Mark:
-        is_local = self._testbed.info.shared_cores
         usage = {}
 
         def read(machine: Host) -> None:
             with contextlib.suppress(HostError):  # its trials fail by themselves
-                usage[machine.name] = read_usage(machine, is_local)
+                usage[machine.name] = read_usage(machine)
 
-        in_parallel(read, [ThisMachine()] if is_local else self._testbed.hosts)
+        in_parallel(read, self._testbed.machines)
         return Mark(usage, len(self._gaps()), self._tick())
 
     def since(self, then: Mark) -> Interference:

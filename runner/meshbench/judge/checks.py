@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from meshbench.judge.resources import add_resources
 from meshbench.judge.spoiling import SpoiledError, add_other_load, check_stalls, require_undisturbed
 from meshbench.model.reading import Flow, Reading, TrialError
 from meshbench.model.records import Attempt, Evidence
@@ -11,7 +12,6 @@ from meshbench.model.trial import ALL_HOSTS, Outcome, Status
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.workloads.registry import WORKLOADS
 from meshbench.workloads.support.proof import proven_flows
-from meshbench.workloads.support.resources import add_resources
 
 _TUNNEL_SHARE = 0.9
 # Below this share of the payload, not even compression explains an underlay counter.
@@ -27,8 +27,6 @@ _LATE_MS, _LATE_SHARE = 1.0, 0.1
 class Ruling:
     outcome: Outcome
     reading: Reading | None = None  # present exactly when the status is ok
-    retry: bool = False
-    spoiled: bool = False  # by the machine, and so also worth a retry
 
 
 def judge(attempt: Attempt) -> Ruling:
@@ -52,14 +50,14 @@ def judge(attempt: Attempt) -> Ruling:
         add_other_load(attempt, reading)
         _check_finite(reading)
     except TrialError as error:
-        return Ruling(error.outcome, retry=error.retry, spoiled=isinstance(error, SpoiledError))
+        return Ruling(error.outcome)
     return Ruling(Outcome(status=Status.OK), reading)
 
 
 def _read(attempt: Attempt) -> Reading:
     workload = WORKLOADS.get(attempt.trial.workload)
     if workload is None:
-        reason = f"this meshbench has no workload {attempt.trial.workload!r}; upgrade it"
+        reason = f"no workload {attempt.trial.workload!r} is installed; add its package, or upgrade"
         raise TrialError(Status.FAILED, reason)
     return workload.read(attempt)
 

@@ -2,7 +2,7 @@
 
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt, Load
-from meshbench.model.trial import Status
+from meshbench.model.trial import Cause, Status
 
 # Less is the kernel's rounding, or costs a trial no more than its own noise.
 _LEAST_CORES, _LEAST_SECONDS, _LEAST_SHARE = 0.1, 0.1, 0.1
@@ -14,7 +14,7 @@ _TAIL_METRICS = ("rtt_max", "rtt_p999")
 
 class SpoiledError(TrialError):
     def __init__(self, reason: str) -> None:
-        super().__init__(Status.INVALID, reason)
+        super().__init__(Status.INVALID, reason, Cause.MACHINE)
 
 
 def require_undisturbed(attempt: Attempt) -> None:

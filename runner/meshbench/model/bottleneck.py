@@ -1,6 +1,6 @@
 """The part of a profile's check that concerns `rate` and `limit`."""
 
-from meshbench.model.trial import Record
+from meshbench.model.settings import Record
 
 
 class Bottleneck(Record):

@@ -1,5 +1,7 @@
 """Errors that end a command with a message and an exit status, never a traceback."""
 
+INTERRUPTED = 130
+
 
 class MeshbenchError(Exception):
     """The message names the cause and the remedy."""

@@ -3,11 +3,15 @@
 import difflib
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from meshbench.model.errors import BadInputError
 
+NameT = TypeVar("NameT", bound=str)
 
-def resolve_name(kind: str, given: str, known: Iterable[str]) -> str:
+
+def resolve_name(kind: str, given: str, known: Iterable[NameT]) -> NameT:
     """Return the known spelling of `given`, or refuse it with the nearest name."""
     spellings = {name.casefold(): name for name in known}
     wanted = given.strip().casefold()
@@ -39,14 +43,30 @@ def split_list(values: Iterable[str]) -> list[str]:
     return specs
 
 
-def split_spec(option: str, spec: str) -> tuple[str, dict[str, str]]:
-    """`NAME:a=1,b=2` as its name and settings. Results join them with `;`, which works too."""
-    name, _, rest = spec.partition(":")
+@dataclass(frozen=True)
+class Spec:
+    """A VPN or a workload as it was asked for: a name, and settings that are still text."""
+
+    name: str
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        spelled = ",".join(f"{key}={value}" for key, value in self.settings.items())
+        return f"{self.name}:{spelled}" if spelled else self.name
+
+
+def parse_spec(option: str, text: str) -> Spec:
+    """`NAME:a=1,b=2`. Results join settings with `;`, which works too."""
+    name, _, rest = text.partition(":")
     settings: dict[str, str] = {}
     for part in re.split(r"[,;:](?=\s*[\w-]+=)", rest) if rest else []:
-        key, _, value = (text.strip() for text in part.partition("="))
+        key, _, value = (each.strip() for each in part.partition("="))
         if not key or not value:
-            raise BadInputError(f"{option} {spec}: write settings as {name}:SETTING=VALUE.")
+            raise BadInputError(f"{option} {text}: write settings as {name}:SETTING=VALUE.")
         if settings.setdefault(key.casefold(), value) != value:
-            raise BadInputError(f"{option} {spec}: {key} is set twice. Give each its own {option}.")
-    return name, settings
+            raise BadInputError(f"{option} {text}: {key} is set twice. Give each its own {option}.")
+    return Spec(name, settings)
+
+
+def parse_specs(option: str, values: Iterable[str]) -> list[Spec]:
+    return [parse_spec(option, text) for text in split_list(values)]

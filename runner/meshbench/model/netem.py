@@ -1,9 +1,11 @@
-"""netem's words: the part of `tc netem` that both back ends implement."""
+"""The one parser of netem's words: the part of `tc netem` that both back ends implement."""
 
 import re
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from meshbench.model.impairment import BurstLoss, Chance, Impairment
 
 _NUMBER = r"(\d{1,12}(?:\.\d*)?|\.\d+)"
 _TIME_UNITS_MS = {"us": 1e-3, "usec": 1e-3, "ms": 1.0, "msec": 1.0, "s": 1e3, "sec": 1e3}
@@ -12,80 +14,6 @@ _MAX_DELAY_MS = 2000
 _MIN_RATE_MBIT = 0.1
 _MAX_LIMIT = 1_000_000
 _REVERSE = "reverse"
-
-
-@dataclass(frozen=True)
-class Chance:
-    probability: float = 0.0
-    correlation: float = 0.0
-
-
-@dataclass(frozen=True)
-class BurstLoss:
-    """The Gilbert-Elliott model of `loss gemodel`."""
-
-    enter: float
-    leave: float
-    loss_in_burst: float
-    loss_otherwise: float
-
-
-@dataclass(frozen=True)
-class Impairment:
-    """One direction's impairment. `rate` and `limit` describe the link and its queue."""
-
-    delay_ms: float = 0.0
-    jitter_ms: float = 0.0
-    delay_correlation: float = 0.0
-    loss: Chance = Chance()
-    burst_loss: BurstLoss | None = None
-    reorder: Chance = Chance()
-    rate_mbit: float | None = None
-    limit: int | None = None
-    ordered: bool = False  # a packet waits for those ahead of it, whatever its jitter
-    reverse: "Impairment | None" = None  # against the ring's direction, where that differs
-
-    @property
-    def directions(self) -> tuple["Impairment", "Impairment"]:
-        forward = replace(self, reverse=None)
-        return forward, self.reverse or forward
-
-    @property
-    def touches_packets(self) -> bool:
-        own = self.delay_ms or self.jitter_ms or self.loss.probability or self.burst_loss
-        return bool(own or (self.reverse and self.reverse.touches_packets))
-
-    @property
-    def has_correlation(self) -> bool:
-        own = self.delay_correlation or self.loss.correlation or self.reorder.correlation
-        return bool(own or (self.reverse and self.reverse.has_correlation))
-
-    @property
-    def longest_rtt_ms(self) -> float:
-        return sum(each.longest_delay_ms for each in self.directions)
-
-    @property
-    def longest_delay_ms(self) -> float:
-        return self.delay_ms + self.jitter_ms
-
-    def delay_line_packets(self, link_mbit: float) -> int:
-        """Room for all that can be under way, even in small packets: netem's own 1,000 is not."""
-        return 10_000 + int(link_mbit * 1e3 * self.longest_delay_ms / 8 / 500)
-
-    def tc_words(self, link_mbit: float) -> list[str]:
-        """Arguments for `tc qdisc ... netem`, without the link's rate and queue."""
-        words = ["limit", str(self.delay_line_packets(link_mbit))]
-        if self.longest_delay_ms:
-            words += ["delay", f"{self.delay_ms * 1e3:.0f}us", f"{self.jitter_ms * 1e3:.0f}us"]
-            words += _percents(self.delay_correlation)
-        if burst := self.burst_loss:
-            words += ["loss", "gemodel"]
-            words += _percents(burst.enter, burst.leave, burst.loss_in_burst, burst.loss_otherwise)
-        for name, chance in (("loss", self.loss), ("reorder", self.reorder)):
-            if chance.probability:
-                words += [name, *_percents(chance.probability, chance.correlation)]
-        # With any rate, netem sends no packet before the one ahead of it.
-        return [*words, "rate", "1tbit"] if self.ordered else words
 
 
 def parse_netem(text: str) -> Impairment:
@@ -100,23 +28,17 @@ def parse_netem(text: str) -> Impairment:
     return forward if forward == reverse else replace(forward, reverse=reverse)
 
 
-def runs_in_reverse(source: int, target: int, hosts: int) -> bool:
-    """Whether the shorter way between two places of the ring, counted from 0, is backwards."""
-    ahead = (target - source) % hosts
-    return source > target if 2 * ahead == hosts else 2 * ahead > hosts
-
-
 def _one_direction(words: deque[str]) -> Impairment:
     netem = Impairment()
-    seen = set()
     while words:
+        unread = tuple(words)
         keyword = words.popleft()
         if keyword not in _CLAUSES:
             raise ValueError(f"{keyword!r} is not one of {', '.join(KEYWORDS)}")
-        if keyword in seen:
+        if any(keyword == clause[0] for clause in netem.clauses):
             raise ValueError(f"{keyword!r} is given twice")
-        seen.add(keyword)
         netem = _CLAUSES[keyword](netem, words)
+        netem = replace(netem, clauses=(*netem.clauses, unread[: len(unread) - len(words)]))
     if netem.reorder.probability and not netem.delay_ms:
         raise ValueError("'reorder' needs a 'delay', which the reordered packets skip")
     if netem.reorder.probability and netem.ordered:
@@ -201,7 +123,3 @@ def _share(word: str) -> float:
     if not match or float(match[1]) > 100:
         raise ValueError(f"{word!r} must be a percentage from 0% to 100%")
     return float(match[1]) / 100
-
-
-def _percents(*shares: float) -> list[str]:
-    return [f"{share * 100:.6f}".rstrip("0").rstrip(".") + "%" for share in shares]

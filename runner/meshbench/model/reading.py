@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from meshbench.model.trial import Outcome, Status
+from meshbench.model.trial import Cause, Outcome, Status
 
 TOTAL = "total"  # the label of a series that sums the others
 
@@ -35,9 +35,8 @@ class Reading:
 
 
 class TrialError(Exception):
-    """The trial has no value. `retry` marks a tool's own set-up failure."""
+    """The trial has no value."""
 
-    def __init__(self, status: Status, reason: str, *, retry: bool = False) -> None:
+    def __init__(self, status: Status, reason: str, cause: Cause | None = None) -> None:
         super().__init__(reason)
-        self.outcome = Outcome(status=status, reason=reason)
-        self.retry = retry
+        self.outcome = Outcome(status=status, reason=reason, cause=cause)

@@ -1,10 +1,11 @@
-"""The files that a run appends to its folder."""
+"""What a run records of its hosts, its starts and its attempts."""
 
 from datetime import UTC, datetime
 from typing import Literal
 
 from meshbench.model.bottleneck import Bottleneck
-from meshbench.model.trial import CellKey, Outcome, Record, Setting, Trial
+from meshbench.model.settings import Record, Setting
+from meshbench.model.trial import CellKey, Outcome, Trial
 
 Ending = Literal["exited", "stopped", "deadline"]
 DataPlane = Literal["kernel", "userspace", "none"]
@@ -12,6 +13,28 @@ DataPlane = Literal["kernel", "userspace", "none"]
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class HostInfo(Record):
+    """A value that the host does not expose is "unknown"."""
+
+    name: str
+    kernel: str
+    cpu: str
+    cores: int
+    memory_mib: int
+    governor: str
+    turbo: str
+    smt: str
+    tools: dict[str, str] = {}  # program: version
+
+
+class RigInfo(Record):
+    kind: str  # "lab" or "ssh"
+    description: str
+    backend: str  # "netem" or "emulator"
+    shared_cores: bool
+    link_mbit: float | None = None
 
 
 class Command(Record):

@@ -1,20 +1,14 @@
 """What identifies a trial, and how one can end."""
 
-from collections.abc import Mapping
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict
+from meshbench.model.settings import Record
 
 BARE_LINK = "internal"
 DEFAULT_TUNING = "default"
 ALL_HOSTS = "all"
 
-Setting = bool | int | float | str
 CellKey = tuple[str, str, str, str, str]  # vpn, profile, tuning, workload, variant
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Status(StrEnum):
@@ -31,13 +25,27 @@ class Status(StrEnum):
         return self in (Status.FAILED, Status.TIMEOUT, Status.INVALID)
 
 
+class Cause(StrEnum):
+    """Why a trial has no value, where a program acts on that. `reason` is for people."""
+
+    MACHINE = "machine"  # it spoiled the attempt, which so says nothing of the VPN
+    SETUP = "setup"  # the tool failed before it measured, or its clock did
+    SOME_FLOWS = "some flows"  # of several, which have a sum only if all ran
+    MTU = "mtu"
+
+
 class Outcome(Record):
     status: Status
     reason: str = ""
+    cause: Cause | None = None
+
+    @property
+    def deserves_retry(self) -> bool:
+        return self.cause in (Cause.MACHINE, Cause.SETUP)
 
 
 class Trial(Record):
-    """A cell (the first five fields) on one link in one repeat, counted from 1."""
+    """A cell as it is spelt (the first five fields), on one link in one repeat, counted from 1."""
 
     vpn: str
     profile: str
@@ -57,14 +65,3 @@ class Trial(Record):
         link = "all links" if self.source == ALL_HOSTS else f"{self.source}>{self.target}"
         network = self.profile if self.tuning == DEFAULT_TUNING else f"{self.profile} {self.tuning}"
         return f"{self.vpn} {network} {workload} {link} #{self.repeat}"
-
-
-def spell_settings(settings: Mapping[str, Setting]) -> str:
-    """The one canonical spelling of a variant: `a=1;b=2`, sorted by name."""
-    return ";".join(f"{name}={spell_value(settings[name])}" for name in sorted(settings))
-
-
-def spell_value(value: Setting) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.12g}" if isinstance(value, float) else str(value)

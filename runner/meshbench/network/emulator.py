@@ -10,13 +10,14 @@ import contextlib
 import heapq
 import json
 import os
+import pickle
 import random
 import select
 import sys
 import time
 from pathlib import Path
 
-from meshbench.model.netem import Impairment, parse_netem
+from meshbench.model.impairment import Impairment
 from meshbench.network.fate import fate_drawer
 from meshbench.network.nfqueue import BURST, Burst, Queues
 
@@ -148,7 +149,7 @@ def _stolen_ms() -> float:
 
 
 def main() -> None:
-    options = json.loads(sys.argv[1])
+    options = pickle.loads(bytes.fromhex(sys.argv[1]))  # from the runner that started it
     # The VPNs compete for the same cores; a late verdict would be delay that nobody asked for.
     with contextlib.suppress(PermissionError):
         os.nice(-20)
@@ -156,7 +157,7 @@ def main() -> None:
     if (core := options.pop("core", None)) is not None:
         os.sched_setaffinity(0, {core})
     try:
-        emulator = Emulator(parse_netem(options.pop("netem")), **options)
+        emulator = Emulator(**options)
     except OSError as error:
         sys.exit(f"cannot bind a netfilter queue: {error.strerror}")
     emulator.serve()

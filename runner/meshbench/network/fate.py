@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 
-from meshbench.model.netem import BurstLoss, Chance, Impairment
+from meshbench.model.impairment import BurstLoss, Chance, Impairment
 
 
 def fate_drawer(netem: Impairment, rng: random.Random) -> Callable[[], float | None]:

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from functools import cache
 
-from meshbench.model.netem import Chance, Impairment
+from meshbench.model.impairment import Chance, Impairment
 from meshbench.network.fate import event_drawer
 
 _DRAWS = 100_000

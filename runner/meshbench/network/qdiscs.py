@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from meshbench.model.netem import Chance, Impairment
+from meshbench.model.impairment import Chance, Impairment
 from meshbench.model.records import ImpairmentCounters
 from meshbench.network.shaping import bottleneck_words
 

@@ -1,6 +1,6 @@
 """The bottleneck that a profile's `rate` and `limit` describe."""
 
-from meshbench.model.netem import Impairment
+from meshbench.model.impairment import Impairment
 
 FRAME_BYTES = 1514
 DEFAULT_QUEUE_PACKETS = 1000  # as on an Ethernet device

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from meshbench.model.netem import Impairment
+from meshbench.model.impairment import Impairment
 from meshbench.network.prediction import ordered_delay_ms, predict
 
 # Enough to expect 16 losses, so that none at all is out of the question.

@@ -7,7 +7,6 @@ from typing import Any
 
 from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.remedies import vpn_remedy
-from meshbench.rigs.ssh.connection import SshHost
 from meshbench.system.fitness import unfit_tools
 from meshbench.system.host import Host, in_parallel, shell
 from meshbench.system.tools import Tool
@@ -46,7 +45,7 @@ def survey(
     for name, (choice, needs) in vpn_needs.items():
         absent = {what: lacking[text] for what, text in needs.items() if lacking[text]}
         if absent and choice.module:
-            remedy = vpn_remedy(choice.module, remote=any(isinstance(h, SshHost) for h in hosts))
+            remedy = vpn_remedy(choice.module, remote=any(host.is_remote for host in hosts))
             if choice.bin_folder:
                 remedy = "Give bin= the folder that holds the programs of that build."
             found.missing_vpns[name] = f"{_absence(absent)}. {remedy}"

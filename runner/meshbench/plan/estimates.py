@@ -5,10 +5,10 @@ import math
 from functools import cache
 
 from meshbench.catalog.choice import VpnChoice
-from meshbench.model.netem import parse_netem
+from meshbench.model.network import Network
+from meshbench.model.plan import Plan
 from meshbench.network.verification import expectation, verification_seconds
 from meshbench.plan.cases import WorkloadChoice
-from meshbench.results.manifest import Layout, Plan, Profile
 from meshbench.system.host import PARALLEL_CHORES
 
 _START_SECONDS = 1.5
@@ -19,56 +19,41 @@ _REPORT_SECONDS, _REPORT_SECONDS_PER_EXPERIMENT = 2.5, 0.2
 _RESEND_SECONDS = 0.3  # what a lost packet costs a handshake, on average
 _SYN_RESEND_SECONDS = 1.0  # TCP's first timeout, before it knows the RTT
 
+_expected = cache(expectation)
+
 
 def estimated_seconds(plan: Plan) -> float:
     """From the command to the report. Under --precision, at most."""
-    words = {profile.name: profile.netem for profile in plan.profiles}
-    layouts = [plan.layout_of(planned) for planned in plan.trials]
     seconds = _START_SECONDS + sum(planned.estimated_seconds for planned in plan.trials)
-    for hosts, _ in itertools.groupby(layout.hosts for layout in layouts):
+    states = [(len(b.network.nodes), b.network.profile, b.network.impair) for b in plan.blocks]
+    for hosts, _ in itertools.groupby(state[0] for state in states):
         seconds += hosts * _LAB_SECONDS_PER_HOST
-    networks = (
-        (planned.trial.profile, layout.hosts, layout.impair)
-        for planned, layout in zip(plan.trials, layouts, strict=True)
-    )
-    for (profile, hosts, _), _ in itertools.groupby(networks):
-        rounds = math.ceil(hosts / PARALLEL_CHORES)
-        seconds += rounds * verification_seconds(parse_netem(words[profile]))
+    for (hosts, profile, _), _ in itertools.groupby(states):
+        seconds += math.ceil(hosts / PARALLEL_CHORES) * verification_seconds(profile.impairment)
     experiments = {planned.trial.cell[3:] for planned in plan.trials}
     return seconds + _REPORT_SECONDS + _REPORT_SECONDS_PER_EXPERIMENT * len(experiments)
 
 
-def mesh_seconds(vpn: VpnChoice, profile: Profile, layout: Layout) -> float:
+def mesh_seconds(vpn: VpnChoice, network: Network) -> float:
     if vpn.module is None:
         return 0.0
-    round_trips = _MESH_ROUND_TRIPS * _exchange_seconds(profile.netem, layout.path)
-    return (vpn.module.vpn.start_seconds + round_trips) * _crowding(layout.hosts)
+    round_trips = _MESH_ROUND_TRIPS * _exchange_seconds(network)
+    return (vpn.module.vpn.start_seconds + round_trips) * _crowding(len(network.nodes))
 
 
-def trial_seconds(case: WorkloadChoice, vpn: VpnChoice, profile: Profile, layout: Layout) -> float:
-    workload = case.workload
-    exchanges = workload.round_trips(case.options) * _exchange_seconds(profile.netem, layout.path)
-    exchanges += workload.handshakes(case.options) * _lost_syn_seconds(profile.netem, layout.path)
-    restarts = workload.restarted_share * mesh_seconds(vpn, profile, layout)
-    counters = _COUNTERS_SECONDS * (layout.hosts / 2 if workload.links == "all" else 1)
-    return workload.estimate(case.options) + exchanges + restarts + counters
+def trial_seconds(choice: WorkloadChoice, vpn: VpnChoice, network: Network) -> float:
+    workload, options = choice.workload, choice.options
+    lost = network.legs * _expected(network.profile.impairment).loss
+    exchanges = workload.round_trips(options) * _exchange_seconds(network)
+    exchanges += workload.handshakes(options) * lost * (_SYN_RESEND_SECONDS - _RESEND_SECONDS)
+    restarts = workload.restarted_share * mesh_seconds(vpn, network)
+    counters = _COUNTERS_SECONDS * (len(network.nodes) / 2 if workload.links == "all" else 1)
+    return workload.estimate(options) + exchanges + restarts + counters
 
 
-@cache
-def _exchange_seconds(words: str, path: str) -> float:
-    expected = expectation(parse_netem(words))
-    return _legs(path) * (expected.rtt_ms / 1e3 + expected.loss * _RESEND_SECONDS)
-
-
-@cache
-def _lost_syn_seconds(words: str, path: str) -> float:
-    """What opening a connection costs beyond any other exchange."""
-    lost = _legs(path) * expectation(parse_netem(words)).loss
-    return lost * (_SYN_RESEND_SECONDS - _RESEND_SECONDS)
-
-
-def _legs(path: str) -> int:
-    return 2 if path == "relayed" else 1
+def _exchange_seconds(network: Network) -> float:
+    expected = _expected(network.profile.impairment)
+    return network.legs * (expected.rtt_ms / 1e3 + expected.loss * _RESEND_SECONDS)
 
 
 def _crowding(hosts: int) -> float:

@@ -45,10 +45,7 @@ def parse_percentage(option: str, text: str, least: float = 0.0) -> float:
     return float(match[1]) / 100
 
 
-def parse_counts(option: str, texts: Sequence[str], least: int, most: int) -> list[int]:
-    for text in texts:
-        if not re.fullmatch(r"[0-9]{1,6}", text) or not least <= int(text) <= most:
-            raise BadInputError(
-                f"{option} {text[:40]!r}: give a whole number from {least} to {most}."
-            )
-    return sorted(set(map(int, texts)))
+def parse_count(option: str, text: str, least: int, most: int) -> int:
+    if not re.fullmatch(r"[0-9]{1,6}", text) or not least <= int(text) <= most:
+        raise BadInputError(f"{option} {text[:40]!r}: give a whole number from {least} to {most}.")
+    return int(text)

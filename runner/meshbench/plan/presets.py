@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from meshbench.model.intervals import STARTS_FOR_INTERVAL
+from meshbench.model.names import resolve_name
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,7 @@ PRESETS = {
         Preset("thesis", "The thesis's durations and parameters: one start, on each link", 1),
     )
 }
+
+
+def choose_preset(name: str) -> Preset:
+    return PRESETS[resolve_name("preset", name, PRESETS)]

@@ -1,76 +1,57 @@
-"""Lays the trials out in running order."""
+"""Lays the blocks out in running order."""
 
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from meshbench.catalog.choice import VpnChoice
 from meshbench.model.errors import BadInputError, MissingRequirementError
-from meshbench.model.trial import ALL_HOSTS, DEFAULT_TUNING, Trial, spell_settings
+from meshbench.model.network import Link, Network, Profile
+from meshbench.model.plan import Block, Plan, Step
+from meshbench.model.trial import ALL_HOSTS
+from meshbench.model.tuning import Tuning
 from meshbench.plan.availability import Availability
 from meshbench.plan.cases import WorkloadChoice
 from meshbench.plan.estimates import mesh_seconds, trial_seconds
 from meshbench.plan.options import MAX_TRIALS
 from meshbench.plan.request import Request
-from meshbench.results.manifest import (
-    Layout,
-    Plan,
-    PlannedTrial,
-    Profile,
-    Tuning,
-    apart_from_layout,
-)
-from meshbench.system.host import ring
+from meshbench.system.host import ItemT, ring
+from meshbench.workloads.base import Workload
 
-ItemT = TypeVar("ItemT")
-Entrant = tuple[VpnChoice, Layout]
-
-
-@dataclass(frozen=True)
-class _Block:
-    """One start of a VPN."""
-
-    number: int
-    repeat: int
-    profile: Profile
-    tuning: Tuning
-    vpn: VpnChoice
-    layout: Layout
+Start = tuple[int, VpnChoice, Network, Tuning]  # with its repeat
 
 
 def make_plan(request: Request, available: Availability) -> Plan:
     _require_named(request, available)
     vpns = [each for each in request.vpns if each.name not in available.missing_vpns]
-    cases = [each for each in request.cases if each.workload.name in available.tools]
-    entrants = _entrants(vpns, request.layouts)
-    _require_size(request, entrants, cases)
-    trials = [
-        each for block in _blocks(request, entrants) for each in _trials(request, cases, block)
-    ]
-    if not trials:
+    workloads = [each for each in request.workloads if each.workload.name in available.tools]
+    blocks: list[Block] = []
+    size = 0
+    for repeat, vpn, network, tuning in _starts(request, vpns):
+        if steps := list(_steps(request, workloads, (repeat, vpn, network, tuning))):
+            shared = {"subject": vpn.subject, "network": network, "tuning": tuning}
+            blocks.append(Block(number=len(blocks), steps=steps, **shared))
+        if (size := size + len(steps)) > MAX_TRIALS:
+            raise _too_large(request)
+    if not blocks:
         raise BadInputError(
             "There is nothing to measure: these workloads need a VPN. Name one with --vpn."
         )
-    measured = {each.trial.vpn for each in trials}
-    no_relay = {
-        f"{vpn.name}, relayed": "it has no relay"
-        for vpn in vpns
-        if vpn.module and not vpn.module.vpn.relays
-        if any(layout.path == "relayed" for layout in request.layouts)
-    }
+    measured, used = {each.subject.name for each in blocks}, {each.network for each in blocks}
+    networks = dict.fromkeys(each for n in request.networks for each in (n.direct, n))
+    no_relay = [v.name for v in vpns if v.module and not all(map(v.fits, request.networks))]
+    missing = available.missing_vpns | available.missing_workloads
     return Plan(
         preset=request.preset.name,
         seed=request.seed,
-        impair=request.impair,
-        hosts=request.hosts,
-        vpns=[each.planned for each in vpns if each.name in measured],
-        profiles=request.profiles,
-        trials=trials,
-        skipped=available.missing_vpns | available.missing_workloads | no_relay | request.skipped,
-        tunings=[each for each in request.tunings if each.name != DEFAULT_TUNING],
+        subjects=[each.subject for each in vpns if each.name in measured],
+        networks=[each for each in networks if each in used],
+        tunings=request.tunings,
+        blocks=blocks,
+        skipped=missing | {f"{n}, relayed": "it has no relay" for n in no_relay} | request.skipped,
         study=request.study.name if request.study else "",
         question=request.study.question if request.study else "",
         precision=request.precision,
@@ -87,112 +68,78 @@ def _require_named(request: Request, available: Availability) -> None:
         raise MissingRequirementError("\n".join(["Not installed:", *lines]))
 
 
-def _require_size(request: Request, entrants: list[Entrant], cases: list[WorkloadChoice]) -> None:
-    networks = len(request.profiles) * len(request.tunings)
-    repeats = range(1, _repeats(request) + 1)
-    total = 0
-    for (vpn, layout), case in itertools.product(entrants, cases):
-        if vpn.module or not case.workload.needs_vpn:
-            total += networks * sum(len(_places(request, case, layout, n)) for n in repeats)
-        if total > MAX_TRIALS:
-            sizes = {
-                "repeats": _repeats(request),
-                "profiles": len(request.profiles),
-                "tunings": len(request.tunings),
-                "vpns": len(entrants),
-                "workloads": len(cases),
-                "hosts": len(request.hosts),
-            }
-            listed = ", ".join(f"{name}: {size:,}" for name, size in sizes.items())
-            where = f"{request.study.file}: " if request.study else ""
-            raise BadInputError(
-                f"{where}{max(sizes, key=lambda name: sizes[name])}: the plan is over the limit "
-                f"of {MAX_TRIALS:,} trials ({listed}). Narrow it, or split the run."
-            )
+def _too_large(request: Request) -> BadInputError:
+    sizes = {
+        "repeats": request.repeats or request.preset.starts,
+        "profiles": len({network.profile for network in request.networks}),
+        "tunings": len(request.tunings),
+        "vpns": len(request.vpns),
+        "workloads": len(request.workloads),
+        "hosts": len(request.largest_network.nodes),
+    }
+    listed = ", ".join(f"{name}: {size:,}" for name, size in sizes.items())
+    where = f"{request.study.file}: " if request.study else ""
+    return BadInputError(
+        f"{where}{max(sizes, key=lambda name: sizes[name])}: the plan is over the limit "
+        f"of {MAX_TRIALS:,} trials ({listed}). Narrow it, or split the run."
+    )
 
 
-def _entrants(vpns: list[VpnChoice], layouts: list[Layout]) -> list[Entrant]:
-    """The bare link has no relay, and is the reference for either path."""
-    direct = dict.fromkeys(Layout(hosts=each.hosts, impair=each.impair) for each in layouts)
-    return [
-        (vpn, layout)
-        for vpn in vpns
-        for layout in (layouts if vpn.module else direct)
-        if layout.path == "direct" or (vpn.module and vpn.module.vpn.relays)
-    ]
-
-
-def _blocks(request: Request, entrants: list[Entrant]) -> Iterator[_Block]:
+def _starts(request: Request, vpns: list[VpnChoice]) -> Iterator[Start]:
     """Repeats are outermost and each level is shuffled, so that drift favours nothing.
 
     The inner levels are those that are quick to change.
     """
-    rng, numbers = random.Random(request.seed), itertools.count()
+    rng = random.Random(request.seed)
 
-    def shuffled(items: Sequence[ItemT]) -> list[ItemT]:
-        return rng.sample(items, len(items))
+    def shuffled(items: Iterable[ItemT]) -> list[ItemT]:
+        listed = list(items)
+        return rng.sample(listed, len(listed))
 
-    counts = sorted({layout.hosts for _, layout in entrants})
-    modes = sorted({layout.impair for _, layout in entrants})
-    networks = list(itertools.product(request.profiles, modes))
-    for repeat in range(1, _repeats(request) + 1):
-        for hosts in shuffled(counts):
-            for profile, mode in shuffled(networks):
-                fitting = [e for e in entrants if (e[1].hosts, e[1].impair) == (hosts, mode)]
-                for tuning, entrant in shuffled(list(itertools.product(request.tunings, fitting))):
-                    yield _Block(next(numbers), repeat, profile, tuning, *entrant)
+    # By what takes a new testbed, and then by what takes a new check of the profile.
+    alike: dict[int, dict[tuple[Profile, str], list[Network]]] = defaultdict(dict)
+    for network in request.networks:
+        alike[len(network.nodes)].setdefault((network.profile, network.impair), []).append(network)
+    for repeat in range(1, (request.repeats or request.preset.starts) + 1):
+        for groups in shuffled(alike.values()):
+            for networks in shuffled(groups.values()):
+                # The bare link has no relay, and is the reference for either path.
+                entrants = [
+                    (vpn, network)
+                    for vpn in vpns
+                    for network in (networks if vpn.module else [networks[0].direct])
+                    if vpn.fits(network)
+                ]
+                for tuning, entrant in shuffled(itertools.product(request.tunings, entrants)):
+                    yield repeat, *entrant, tuning
 
 
-def _trials(request: Request, cases: list[WorkloadChoice], block: _Block) -> Iterator[PlannedTrial]:
-    module, layout = block.vpn.module, block.layout
-    waiting = mesh_seconds(block.vpn, block.profile, layout)
-    hold = module.vpn.handshake_hold if module else 0
-    age = 0.0  # of the mesh, since it last settled
-    variants = set()
-    for untuned in cases:
-        case = untuned.with_congestion_control(block.tuning.congestion_control)
-        variant = spell_settings(
-            apart_from_layout(case.workload.name, case.variant) | layout.variant
-        )
-        if (case.workload.needs_vpn and module is None) or (case.workload, variant) in variants:
+def _steps(request: Request, workloads: list[WorkloadChoice], start: Start) -> Iterator[Step]:
+    repeat, vpn, network, tuning = start
+    waiting = mesh_seconds(vpn, network)
+    hold = vpn.module.vpn.handshake_hold if vpn.module else 0
+    age = 0.0  # of the mesh, since it last came together
+    tuned = [each.with_congestion_control(tuning.congestion_control) for each in workloads]
+    for choice in {each.key: each for each in tuned}.values():
+        if choice.workload.needs_vpn and vpn.module is None:
             continue
-        variants.add((case.workload, variant))
-        cell = {
-            "vpn": block.vpn.name,
-            "profile": block.profile.name,
-            "tuning": block.tuning.name,
-            "workload": case.workload.name,
-            "variant": variant,
-        }
-        seconds = trial_seconds(case, block.vpn, block.profile, layout)
-        settings = case.options.model_dump()
-        for source, target in _places(request, case, layout, block.repeat):
-            if case.workload.kills_vpn:  # once the handshakes are old
+        for source, target in _links(request, choice.workload, network, repeat):
+            if choice.workload.kills_vpn:  # once the handshakes are old
                 waiting, age = waiting + max(0.0, hold - age), 0.0
-            yield PlannedTrial(
-                trial=Trial(**cell, source=source, target=target, repeat=block.repeat),
-                settings=settings,
+            seconds = trial_seconds(choice, vpn, network)
+            yield Step(
+                case=choice.case,
+                source=source,
+                target=target,
+                repeat=repeat,
                 estimated_seconds=round(seconds + waiting, 2),
-                block=block.number,
-                layout=layout,
             )
             waiting, age = 0.0, age + seconds
 
 
-def _links(request: Request, layout: Layout) -> list[tuple[str, str]]:
-    first = 1 if layout.path == "relayed" else 0  # the hub is the relay, and so no end
-    return ring(request.hosts[first : layout.hosts])[: request.links]
-
-
-def _repeats(request: Request) -> int:
-    return request.repeats or request.preset.starts
-
-
-def _places(
-    request: Request, case: WorkloadChoice, layout: Layout, repeat: int
-) -> list[tuple[str, str]]:
-    """The links that one start measures. More starts say more than more trials in each."""
-    workload, links = case.workload, _links(request, layout)
+def _links(request: Request, workload: Workload[Any], network: Network, repeat: int) -> list[Link]:
+    """Those that one start measures. More starts say more than more trials in each."""
+    links = ring(network.ends)[: request.links]
     if not (request.preset.repeats_all or workload.links == "each"):
         if repeat > 1 and not request.repeats:
             return []

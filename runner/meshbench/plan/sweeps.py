@@ -1,4 +1,4 @@
-"""A study's entries, and the options that they stand for."""
+"""Expands a study's entries: lists, ranges and their combinations."""
 
 import itertools
 import math
@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from meshbench.model.names import nearest_hint
+from meshbench.model.names import Spec, nearest_hint
 from meshbench.model.netem import parse_netem
-from meshbench.model.trial import Setting, spell_value
+from meshbench.model.settings import Setting, spell_value
 
 MAX_COMBINATIONS = 1000
 
@@ -24,7 +24,6 @@ _PROFILE_KEYS = {
     "also": "{}",
 }
 _QUANTITY = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)([a-z%]*)")
-_SEPARATORS = re.compile(r"[,;:][\w\s-]*=")
 
 
 class EntryError(Exception):
@@ -33,7 +32,7 @@ class EntryError(Exception):
         self.key = key
 
 
-def profile_specs(entry: Mapping[str, object]) -> list[str]:
+def profile_words(entry: Mapping[str, object]) -> list[str]:
     for key in entry:
         if key not in _PROFILE_KEYS:
             raise EntryError(key, f"unknown field.{nearest_hint(key, _PROFILE_KEYS)}")
@@ -51,24 +50,14 @@ def profile_specs(entry: Mapping[str, object]) -> list[str]:
     return specs
 
 
-def named_specs(entry: Mapping[str, object]) -> list[str]:
+def named_specs(entry: Mapping[str, object]) -> list[Spec]:
     """`{ name = "tcp"; streams = [ 1 32 ]; }` as `tcp:streams=1` and `tcp:streams=32`."""
     if "name" not in entry:
         raise EntryError("name", "this field is required.")
-    specs = []
-    for chosen in _combinations(entry):
-        for key, value in chosen.items():
-            if _SEPARATORS.search(value):
-                raise EntryError(
-                    key, f"{value!r} holds a further setting. Give that its own field."
-                )
-        specs.append(join_spec(chosen.pop("name"), chosen))
-    return specs
-
-
-def join_spec(name: str, settings: Mapping[str, str]) -> str:
-    spelled = ",".join(f"{key}={value}" for key, value in settings.items())
-    return f"{name}:{spelled}" if spelled else name
+    return [
+        Spec(chosen.pop("name"), {key.casefold(): text for key, text in chosen.items()})
+        for chosen in _combinations(entry)
+    ]
 
 
 def values_of(key: str, given: object) -> list[str]:

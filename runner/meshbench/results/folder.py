@@ -9,7 +9,7 @@ from pathlib import Path
 
 from meshbench.model.errors import BadInputError, MissingRequirementError
 from meshbench.model.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
-from meshbench.model.trial import Record
+from meshbench.model.settings import Record
 from meshbench.results.files import child
 from meshbench.results.manifest import Manifest
 from meshbench.system.invocation import command_line

@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 
 from meshbench.judge.checks import judge
 from meshbench.model.errors import BadInputError
+from meshbench.model.plan import PlannedTrial
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
-from meshbench.model.trial import Outcome, Record, Status, Trial
+from meshbench.model.settings import RecordT
+from meshbench.model.trial import Outcome, Status, Trial
+from meshbench.results import upgrade
 from meshbench.results.files import UnreadableFileError, child, read_json
 from meshbench.results.folder import (
     ATTEMPTS,
@@ -25,8 +27,6 @@ from meshbench.results.folder import (
 )
 from meshbench.results.manifest import FORMAT_VERSION, Manifest
 
-RecordT = TypeVar("RecordT", bound=Record)
-
 RECORD_FOLDERS = (ATTEMPTS, MESHES, PROFILE_CHECKS, SETTLED, RESUMPTIONS)
 
 _ATTEMPT_FILE = re.compile(r"(\d{6})-(\d{1,4})-.*\.json", re.IGNORECASE)
@@ -37,12 +37,15 @@ _LIKE_DATA = re.compile(r"\.json|/$|^\d{6}-(?!.*\.partial$)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class TrialResult:
-    trial: Trial
+    planned: PlannedTrial
     outcome: Outcome
     reading: Reading | None  # present exactly when the status is ok
     attempts: list[Attempt]  # the readable ones, oldest first; the last one counts
     files: list[Path]
-    position: int = 0  # in the plan
+
+    @property
+    def trial(self) -> Trial:
+        return self.planned.trial
 
     @property
     def last_number(self) -> int:
@@ -69,9 +72,9 @@ class Run:
         """One at a time, so that a long run's raw output is never in memory at once."""
         needless = {position for cell in self.settled for position in cell.skipped}
         attempts = self._attempt_files([])
-        for position, planned in enumerate(self.manifest.plan.trials):
-            if position in attempts or position not in needless:
-                yield _result(planned.trial, attempts.get(position, []), position)
+        for planned in self.manifest.plan.trials:
+            if planned.position in attempts or planned.position not in needless:
+                yield self._result(planned, attempts.get(planned.position, []))
 
     def _attempt_files(self, left_out: list[str]) -> dict[int, list[Path]]:
         """By position in the plan, oldest first."""
@@ -82,7 +85,7 @@ class Run:
                 left_out += [self._left_out(file, why) for file in files]
                 continue
             if len(files) > 1:
-                files.sort(key=lambda file: not _result(trials[position].trial, [file], 0).attempts)
+                files.sort(key=lambda file: not self._result(trials[position], [file]).attempts)
             attempts[position].append(self._first(files, left_out))
         return attempts
 
@@ -90,7 +93,7 @@ class Run:
         records = []
         for files in self._numbered(folder, _RECORD_FILE, self.damaged).values():
             try:
-                records.append(_read(self._first(files, self.damaged), kind))
+                records.append(self._read(self._first(files, self.damaged), kind))
             except UnreadableFileError as error:
                 self.damaged.append(str(error))
         return records
@@ -124,27 +127,27 @@ class Run:
         name = "".join(filter(str.isprintable, file.relative_to(self.path).as_posix()))
         return f"{name} is left out: {why}."
 
+    def _result(self, planned: PlannedTrial, files: list[Path]) -> TrialResult:
+        outcome = Outcome(status=Status.FAILED, reason="never ran: the run ended before this trial")
+        reading, attempts = None, []
+        for file in files:
+            try:
+                attempt = self._read(file, Attempt)
+                if attempt.trial != planned.trial:
+                    raise UnreadableFileError(
+                        f"{file.name} holds another trial than the planned one"
+                    )
+            except UnreadableFileError as error:
+                outcome, reading = Outcome(status=Status.FAILED, reason=str(error)), None
+                continue
+            attempts.append(attempt)
+            ruling = judge(attempt)
+            outcome, reading = ruling.outcome, ruling.reading
+        return TrialResult(planned, outcome, reading, attempts, files)
 
-def _result(trial: Trial, files: list[Path], position: int) -> TrialResult:
-    outcome = Outcome(status=Status.FAILED, reason="never ran: the run ended before this trial")
-    reading = None
-    attempts = []
-    for file in files:
-        try:
-            attempt = _read(file, Attempt)
-            if attempt.trial != trial:
-                raise UnreadableFileError(f"{file.name} holds another trial than the planned one")
-        except UnreadableFileError as error:
-            outcome, reading = Outcome(status=Status.FAILED, reason=str(error)), None
-            continue
-        attempts.append(attempt)
-        ruling = judge(attempt)
-        outcome, reading = ruling.outcome, ruling.reading
-    return TrialResult(trial, outcome, reading, attempts, files, position)
-
-
-def _read(file: Path, kind: type[RecordT]) -> RecordT:
-    return _validate(file, kind, read_json(file))
+    def _read(self, file: Path, kind: type[RecordT]) -> RecordT:
+        record = _validate(file, kind, read_json(file))
+        return upgrade.record(record) if self.manifest.format == 1 else record
 
 
 def _validate(file: Path, kind: type[RecordT], document: object) -> RecordT:
@@ -165,7 +168,7 @@ def _read_manifest(file: Path) -> Manifest:
                 f"{file.parent} has results format {version}, and this meshbench reads up to "
                 f"{FORMAT_VERSION}. Upgrade meshbench."
             )
-        return _validate(file, Manifest, document)
+        return _validate(file, upgrade.Format1Manifest if version == 1 else Manifest, document)
     except UnreadableFileError as error:
         raise BadInputError(
             f"Cannot open the run in {file.parent}: {error}. Restore that file from a copy."

@@ -1,76 +1,70 @@
-"""What a run needs from any rig."""
+"""What a run needs from any rig: `supports`, `open`, and `apply` on the testbed that it opens."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from types import TracebackType
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
-from meshbench.catalog.declarations import NodeConfig
 from meshbench.catalog.loading import Module
-from meshbench.model.errors import MissingRequirementError
-from meshbench.model.records import ImpairmentCounters, Traffic
-from meshbench.results.manifest import ImpairMode, RigInfo, Tuning
+from meshbench.model.events import Event
+from meshbench.model.network import Network
+from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
+from meshbench.rigs.daemons import Daemons, Deployment
 from meshbench.system.host import Host
-from meshbench.system.scrubbing import Secrets
 
 
 @dataclass(frozen=True)
-class Deployment:
-    """One VPN on one host. Its files and secrets are already in `Folders.of(module.name)`."""
+class Needs:
+    """What the hosts must have, beyond what every run needs."""
 
-    module: Module
-    node: NodeConfig
-    bin_folder: str | None = None  # ahead of PATH
+    programs: Mapping[str, str] = field(default_factory=dict)  # each with the remedy for its lack
+    folders: Sequence[str] = ()
 
 
-class Daemons(ABC):
-    """One VPN's services on one host."""
+class Rig(ABC):
+    """A place where networks can be made. It touches no host until a testbed is entered."""
 
-    node: NodeConfig
-    secrets = Secrets()  # of the whole mesh, to be kept out of whatever is quoted
-
-    @abstractmethod
-    def start(self) -> None:
-        """Start each service in order: pre, run, post. Raises HostError."""
+    host_names: Sequence[str]  # of all that it can give, in ring order
+    usual_size: int
+    targets: Sequence[str] = ()  # the values of --host that choose it again
+    local_machines: Sequence[Host] = ()  # which can be asked for their programs beforehand
 
     @abstractmethod
-    def stop(self, *, kill: bool = False) -> None:
-        """End each service in reverse order and run its cleanup. State is kept."""
+    def describe(self, network: Network) -> str: ...
 
     @abstractmethod
-    def failure(self) -> str:
-        """Which service ended by itself and how, or nothing."""
+    def supports(self, network: Network, events: Collection[type[Event]] = ()) -> str | None:
+        """None if it can make this network and apply such events, or else what that needs."""
 
     @abstractmethod
-    def pids(self) -> list[int]:
-        """The services' processes, as the host numbers them."""
-
-    @abstractmethod
-    def command(self, script: str, **variables: str) -> list[str]:
-        """A command that runs `script` with the VPN's PATH, and a function `log` for its log."""
+    def open(self, network: Network, needs: Needs) -> "Testbed":
+        """The network's hosts, unimpaired."""
 
 
 class Testbed(ABC):
     """A context manager: on exit, the hosts are as they were."""
 
     hosts: Sequence[Host]  # in ring order
-    can_reboot = False
 
     @property
     @abstractmethod
     def info(self) -> RigInfo: ...
 
+    @property
+    def machines(self) -> Sequence[Host]:
+        """Whose cores and programs the hosts use: one for each, or one for all."""
+        return self.hosts
+
     @abstractmethod
-    def open(self) -> None: ...
+    def set_up(self) -> None: ...
 
     @abstractmethod
     def close(self) -> None:
-        """Also called after an `open` that failed half-way."""
+        """Also called after a `set_up` that failed half-way."""
 
     @abstractmethod
-    def impair(self, netem: str, mode: ImpairMode, seed: int) -> None:
-        """Replace the impairment between the hosts; no words means none."""
+    def apply(self, event: Event) -> list[str]:
+        """Returns the parts of it that the hosts refused."""
 
     @abstractmethod
     def traffic(self) -> list[Traffic]:
@@ -78,50 +72,37 @@ class Testbed(ABC):
 
     @abstractmethod
     def impairment_counters(self) -> ImpairmentCounters:
-        """Running totals since `impair`."""
+        """Running totals since the last `Impair`."""
+
+    @abstractmethod
+    def queue_of(self, source: Host, target: Host) -> tuple[Host, str]:
+        """The host and the device that have the queue of this direction of a link."""
 
     @abstractmethod
     def daemons(self, host: Host, deployment: Deployment) -> Daemons: ...
+
+    @abstractmethod
+    def require_tunnels(self) -> None:
+        """Raise MissingRequirementError if the hosts cannot make TUN devices."""
 
     def deployed_daemons(self, module: Module) -> dict[str, Daemons] | None:
         """By host, if every host already has this VPN, with keys and default settings."""
         return None
 
-    def tune(self, tuning: Tuning | None) -> list[str]:
-        """Replace the hosts' tuning; none restores their own. Returns what could not be set."""
-        return ["all of it: this rig cannot tune its hosts"] if tuning else []
-
-    def force_relay(self, forced: bool) -> None:
-        """Drop, or pass again, all traffic between hosts of which neither is the hub."""
-        if forced:
-            raise MissingRequirementError("This rig cannot block a path. Use --path direct.")
-
-    def require_tunnels(self) -> None:  # noqa: B027
-        """Raise MissingRequirementError if the hosts cannot make TUN devices."""
-
     def flood_cap(self) -> int | None:
-        """The packets a second that the current impairment can carry, if it has a limit."""
+        """The packets a second that the impairment can carry. With a limit, `CapUplink` works."""
         return None
 
-    def cap_uplink(self, host: Host, mbit: float | None) -> None:  # noqa: B027
-        """Hold back a flood that cannot pace itself; None lifts the cap. Goes with `flood_cap`."""
-
-    def reboot(self, host: Host, seconds: float) -> None:
-        """Return once the host is back, impaired as before. Only if `can_reboot`."""
-        raise NotImplementedError
+    def host(self, name: str) -> Host:
+        return next(host for host in self.hosts if host.name == name)
 
     def __enter__(self) -> Self:
         try:
-            self.open()
+            self.set_up()
         except BaseException:
             self.close()
             raise
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()

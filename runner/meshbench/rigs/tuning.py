@@ -2,7 +2,7 @@
 
 import shlex
 
-from meshbench.results.manifest import Tuning
+from meshbench.model.tuning import Tuning
 
 # These expect a function `undo COMMAND...`, and print a line for each setting that does not take.
 _FUNCTIONS = """

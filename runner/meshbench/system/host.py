@@ -18,6 +18,7 @@ ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
 PARALLEL_CHORES = 8
+UPTIME = 'read -r up _ < /proc/uptime; echo "uptime $up"'  # a steady clock, but a coarse one
 
 _MAX_OUTPUT_BYTES = 64 * 2**20
 _KILL_AFTER_SECONDS = 2
@@ -44,6 +45,7 @@ exit $status
 
 class Host(ABC):
     python = "python3"
+    is_remote = False
 
     def __init__(self, name: str, index: int, address: str, interface: str) -> None:
         self.name = name

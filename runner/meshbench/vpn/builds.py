@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.declarations import Vpn
-from meshbench.rigs.rig import Daemons, Testbed
+from meshbench.rigs.daemons import Daemons
+from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel, shell
 
 _HASHES = """

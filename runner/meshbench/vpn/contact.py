@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from meshbench.model.records import Command
-from meshbench.system.host import Host, shell, wait_until
+from meshbench.system.host import UPTIME, Host, shell, wait_until
 
 # Bound to the tunnel, ping fails at once until that exists, and so never takes the default route.
-_KEEP_TRYING = """
+_KEEP_TRYING = f"""
 echo "began $(date +%s.%N)"
+{UPTIME}
 until ping -n -D -c 1 -i 0.02 -w 5 -I "$1" -I "$2" "$3" 2>/dev/null | grep 'bytes from'; do
   sleep 0.02
 done
+{UPTIME}
 """
 # Says which peer it is waiting for.
 _CALL_THE_ROLL = """

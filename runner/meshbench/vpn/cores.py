@@ -1,7 +1,7 @@
 """Confines a VPN's processes on one host to some of its cores."""
 
 from meshbench.model.errors import HostError
-from meshbench.rigs.rig import Daemons
+from meshbench.rigs.daemons import Daemons
 from meshbench.system.host import Host, shell
 
 _ALLOWED = shell("sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status")

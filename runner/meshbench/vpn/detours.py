@@ -1,7 +1,8 @@
 """Finds the links of a mesh that go through another host, whatever the VPN itself says."""
 
+from meshbench.model.network import Link
 from meshbench.system.host import in_parallel
-from meshbench.vpn.mesh import Link, Mesh
+from meshbench.vpn.mesh import Mesh
 
 _PINGS, _PING_BYTES = 10, 500
 

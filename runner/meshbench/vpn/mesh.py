@@ -10,16 +10,16 @@ from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.loading import Module
 from meshbench.catalog.render import Folders, Member, render_nodes
 from meshbench.model.errors import HostError
+from meshbench.model.network import Link
 from meshbench.model.records import Command, DataPlane
-from meshbench.rigs.rig import Daemons, Deployment, Testbed
+from meshbench.rigs.daemons import Daemons, Deployment
+from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel, last_lines, ring, wait_until
 from meshbench.system.scrubbing import Secrets
 from meshbench.system.transfer import send_files
 from meshbench.vpn.contact import Contact, Endpoint, RollCall
 from meshbench.vpn.interfaces import read_interfaces
 from meshbench.vpn.keys import Keys, deployed_secrets, generate_keys
-
-Link = tuple[str, str]
 
 CONNECT_SECONDS = 90
 _DIRECT_SECONDS = 30
@@ -155,7 +155,7 @@ class Mesh:
 
     def log(self, host: str) -> str:
         """Its last lines."""
-        done = self._host(host).run(self.daemons[host].command("log | tail -n 200"))
+        done = self.testbed.host(host).run(self.daemons[host].command("log | tail -n 200"))
         return self.scrub(done.stdout.decode(errors="replace"))
 
     def scrub(self, text: str) -> str:
@@ -256,16 +256,13 @@ class Mesh:
             peer_address=peer.host.address,
             peer_overlay=peer.address,
         )
-        return self._host(link[0]).run(probe).returncode == 0
+        return self.testbed.host(link[0]).run(probe).returncode == 0
 
     def _last_words(self, host: str) -> str:
         try:
             return f"; its log ends: {last_lines(self.log(host))}" if host in self.daemons else ""
         except HostError:
             return ""
-
-    def _host(self, name: str) -> Host:
-        return next(host for host in self.testbed.hosts if host.name == name)
 
 
 def _root(module: Module) -> PurePosixPath:

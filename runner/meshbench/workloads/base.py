@@ -6,9 +6,12 @@ from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from meshbench.model.events import Event
+from meshbench.model.metrics import Metric
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt
-from meshbench.model.trial import Setting, Status
+from meshbench.model.settings import Settings
+from meshbench.model.trial import Status
 from meshbench.model.validation import explain
 from meshbench.system.tools import Tool
 from meshbench.workloads.support.scope import TrialScope
@@ -18,7 +21,6 @@ MAX_SECONDS = 3600
 Seconds = Annotated[float, Field(ge=0.1, le=MAX_SECONDS)]
 CongestionControl = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,14}$")]
 SegmentSize = Annotated[int, Field(ge=536, le=9216)] | Literal["path"]
-Settings = Mapping[str, Setting]
 
 
 class Options(BaseModel):
@@ -54,7 +56,11 @@ class Workload(ABC, Generic[OptionsT]):
     kills_vpn: ClassVar[bool] = False
     restarted_share: ClassVar[float] = 0.0  # of a whole mesh's start, for estimates
     only_when_named: ClassVar[bool] = False
-    needs_real_hosts: ClassVar[bool] = False
+    events: ClassVar[Sequence[type[Event]]] = ()  # which the rig must be able to apply
+    verbatim: ClassVar[Sequence[str]] = ()  # settings whose letter case matters
+    # For a workload from another package: metrics of its own, and the one that ranks it.
+    metrics: ClassVar[Mapping[str, Metric]] = {}
+    headline: ClassVar[str] = ""
 
     @abstractmethod
     def estimate(self, options: OptionsT) -> float:

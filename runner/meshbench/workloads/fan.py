@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
+from meshbench.model.network import Link
 from meshbench.model.reading import TOTAL, Reading, Series
 from meshbench.model.records import Attempt
 from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, SegmentSize, TimedOptions, Workload
-from meshbench.workloads.support import iperf3, tcp_flows
+from meshbench.workloads.support import tcp_flows
 from meshbench.workloads.support.output import ring_of
 from meshbench.workloads.support.scope import TrialScope
 
@@ -18,7 +19,7 @@ class FanOptions(TimedOptions):
     cc: CongestionControl = "cubic"
     mss: SegmentSize = "path"
 
-    def links(self, hosts: Sequence[str]) -> list[iperf3.Link]:
+    def links(self, hosts: Sequence[str]) -> list[Link]:
         # The last host: the first also runs many VPNs' controllers.
         *others, centre = hosts
         outwards = [(centre, other) for other in others if self.direction != "in"]

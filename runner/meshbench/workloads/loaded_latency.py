@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from meshbench.model.network import Link
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt
-from meshbench.model.trial import Status, Trial
+from meshbench.model.trial import Cause, Status, Trial
 from meshbench.system.host import shell
 from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
-from meshbench.workloads.support import iperf3, tcp_flows
+from meshbench.workloads.support import tcp_flows
 from meshbench.workloads.support.output import command_of
 from meshbench.workloads.support.pings import latency_reading, parse_pings, ping_command
 from meshbench.workloads.support.scope import TrialScope
@@ -43,7 +44,7 @@ class LoadedLatencyOptions(Options):
     cc: CongestionControl = "cubic"
     rate: Annotated[float, Field(ge=0.1, le=100_000)] | Literal["full"] = "full"  # of each flow
 
-    def links(self, trial: Trial) -> list[iperf3.Link]:
+    def links(self, trial: Trial) -> list[Link]:
         up, down = (trial.source, trial.target), (trial.target, trial.source)
         return {"idle": [], "up": [up], "down": [down], "both": [up, down]}[self.load]
 
@@ -93,7 +94,7 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
         left = re.search(r"^load sockets: (\d{1,4}) of (\d{1,4})$", command.stderr, re.MULTILINE)
         if transfers and (left is None or int(left[1]) < int(left[2])):
             reason = "the load's flows did not all run for as long as the pings"
-            raise TrialError(Status.INVALID, reason, retry=True)
+            raise TrialError(Status.INVALID, reason, Cause.SETUP)
         pings = parse_pings(command)
         if transfers and not pings.replies:
             raise TrialError(Status.STALLED, f"under load, none of {pings.sent} pings got through")

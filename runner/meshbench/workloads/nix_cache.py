@@ -9,9 +9,9 @@ from pydantic import Field
 
 from meshbench.model.reading import Flow, Reading, TrialError
 from meshbench.model.records import Attempt
-from meshbench.model.trial import Status
+from meshbench.model.trial import Cause, Status
 from meshbench.rigs.rig import Testbed
-from meshbench.system.host import Host, Job, in_parallel, last_lines, shell
+from meshbench.system.host import UPTIME, Host, Job, in_parallel, last_lines, shell
 from meshbench.system.tools import NGINX, PYTHON, Tool
 from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
 from meshbench.workloads.support.network import set_congestion_control
@@ -20,6 +20,7 @@ from meshbench.workloads.support.output import (
     command_of,
     failure,
     mbit_per_second,
+    require_steady_clock,
     require_success,
 )
 from meshbench.workloads.support.scope import TrialScope
@@ -40,11 +41,13 @@ _NIX_CONFIG = (
 )
 _SUM_OF_SIZES = r"""sed -n 's/^NarSize: //p' "$1"/cache/*.narinfo"""
 # A narinfo cache from an earlier trial would spare Nix every one of those requests.
-_TIMED_COPY = """
+_TIMED_COPY = f"""
 export XDG_CACHE_HOME="$1/narinfos" no_proxy='*'
+{UPTIME}
 began=$(date +%s.%N)
 nix copy --no-check-sigs --from "$2" --to "$1/store" "$3" || exit
 echo "copied from $began to $(date +%s.%N)"
+{UPTIME}
 """
 
 
@@ -61,6 +64,7 @@ class NixCache(Workload[NixCacheOptions]):
     name = "nix-cache"
     description = "Time to copy a Nix closure from another host's binary cache"
     options = NixCacheOptions
+    verbatim = ("path",)
     toolsets = ((NIX, NIX_SERVE, NGINX, PYTHON), (NIX, NGINX, PYTHON))
     presets = {
         "standard": {"paths": 120, "megabytes": 40, "limit": 600},
@@ -116,7 +120,9 @@ class NixCache(Workload[NixCacheOptions]):
         if (len(sizes), size) != (paths, total):
             raise failure(copy, "nix copy", f"exited 0 with only {progress}")
         times = re.search(r"^copied from (\d{1,12}\.\d+) to (\d{1,12}\.\d+)$", copy.stdout, re.M)
-        if times is None or (seconds := float(times[2]) - float(times[1])) <= 0:
+        seconds = float(times[2]) - float(times[1]) if times else 0
+        require_steady_clock(copy, "nix copy", seconds)
+        if seconds <= 0:
             raise failure(copy, "nix copy", "could not be timed")
         return Reading(
             metrics={"download_time": seconds, "throughput": mbit_per_second(size, seconds)},
@@ -131,7 +137,7 @@ def choose_cache_server(testbed: Testbed, tools: dict[str, Sequence[Tool]]) -> l
     """
     if NIX_SERVE not in tools.get(NixCache.name, ()):
         return []
-    hosts = testbed.hosts[:1] if testbed.info.kind == "lab" else testbed.hosts
+    hosts = testbed.hosts[: len(testbed.machines)]
     work_folder = WorkFolder(hosts, tools)
 
     def fault(host: Host) -> str:
@@ -201,4 +207,4 @@ def _await_workers(work_folder: WorkFolder, server: Job, closure: str, folder: s
         ended = "" if server.running else f"it exited with {server.finish().exit_status}"
         said = last_lines("\n".join([server.output(), ended or done.stderr]))
         reason = f"nix-serve does not work on {host.name}: {said}"
-        raise TrialError(Status.FAILED, reason, retry=True)
+        raise TrialError(Status.FAILED, reason, Cause.SETUP)

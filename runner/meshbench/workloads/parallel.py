@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 
+from meshbench.model.network import Link
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt
 from meshbench.system.host import ring
 from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, TimedOptions, Workload
-from meshbench.workloads.support import iperf3, tcp_flows
+from meshbench.workloads.support import tcp_flows
 from meshbench.workloads.support.output import ring_of
 from meshbench.workloads.support.scope import TrialScope
 
@@ -42,6 +43,6 @@ class Parallel(Workload[ParallelOptions]):
         return reading
 
 
-def _links(hosts: Sequence[str]) -> list[iperf3.Link]:
+def _links(hosts: Sequence[str]) -> list[Link]:
     """Each ring link, followed by its reverse."""
     return list(dict.fromkeys(link for a, b in ring(hosts) for link in ((a, b), (b, a))))

@@ -4,6 +4,7 @@ import math
 import re
 from typing import Literal
 
+from meshbench.model.events import CapUplink
 from meshbench.model.reading import Flow, Reading, TrialError
 from meshbench.model.records import Attempt, Command
 from meshbench.model.trial import Status
@@ -92,8 +93,8 @@ class Qperf(Workload[QperfOptions]):
             scope.facts["payload_bytes"] = size
             bandwidth += ["--msg_size", str(size), "udp_bw"]
             if (cap := network.flood_cap_mbit(scope, size)) is not None:
-                scope.on_close(lambda: scope.mesh.testbed.cap_uplink(source.host, None))
-                scope.mesh.testbed.cap_uplink(source.host, cap)
+                scope.on_close(lambda: scope.mesh.testbed.apply(CapUplink(source.name, None)))
+                scope.mesh.testbed.apply(CapUplink(source.name, cap))
         scope.facts["bandwidth_seconds"] = seconds
         with scope.sampling(deadline):
             scope.run(source, "bandwidth", bandwidth, deadline)

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from meshbench.model.events import RebootHost
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
@@ -30,7 +31,7 @@ class Reboot(Workload[RebootOptions]):
     toolsets = ((PING,),)
     needs_vpn = True
     only_when_named = True
-    needs_real_hosts = True
+    events = (RebootHost,)
 
     def estimate(self, options: RebootOptions) -> float:
         return 90
@@ -48,7 +49,7 @@ class Reboot(Workload[RebootOptions]):
         bare = keep_pinging(_BARE, source.host.interface, target.host.address)
         tunnel = keep_pinging(_TUNNEL, source.interface, target.address)
         scope.mesh.disturbed = True
-        scope.mesh.testbed.reboot(target.host, options.boot_limit)
+        scope.mesh.testbed.apply(RebootHost(target.name, options.boot_limit))
 
         def is_back() -> bool:
             scope.mesh.require_alive()

@@ -8,7 +8,12 @@ from meshbench.model.trial import Status
 from meshbench.system.tools import PING
 from meshbench.vpn.contact import seconds_to_answer
 from meshbench.workloads.base import Options, Seconds, Workload
-from meshbench.workloads.support.output import command_of, commands_of, failure
+from meshbench.workloads.support.output import (
+    command_of,
+    commands_of,
+    failure,
+    require_steady_clock,
+)
 from meshbench.workloads.support.scope import TrialScope
 
 
@@ -70,5 +75,6 @@ def _seconds_since_start(attempt: Attempt, role: str, fact: str) -> float | None
     for contact in commands_of(attempt, role):
         seconds = seconds_to_answer(contact)
         if seconds is not None and isinstance(offset, int | float):
+            require_steady_clock(contact, "ping", seconds)
             return offset + seconds
     return None

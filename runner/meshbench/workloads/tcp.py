@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from meshbench.model.network import Link
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Trial
 from meshbench.system.tools import IPERF3, PING, PYTHON
 from meshbench.workloads.base import CongestionControl, Options, Seconds, SegmentSize, Workload
-from meshbench.workloads.support import iperf3, tcp_flows
+from meshbench.workloads.support import tcp_flows
 from meshbench.workloads.support.scope import TrialScope
 
 
@@ -21,7 +22,7 @@ class TcpOptions(Options):
     streams: Annotated[int, Field(ge=1, le=128)] = 1
     mss: SegmentSize = "path"
 
-    def links(self, trial: Trial) -> list[iperf3.Link]:
+    def links(self, trial: Trial) -> list[Link]:
         back = [(trial.target, trial.source)] if self.direction == "both" else []
         return [(trial.source, trial.target), *back]
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -35,7 +36,7 @@ class Udp(Workload[UdpOptions]):
     name = "udp"
     description = "UDP goodput, loss and jitter, at a set rate and as a flood"
     options = UdpOptions
-    toolsets = ((IPERF3, IPTABLES, PYTHON),)
+    toolsets = ((replace(IPERF3, oldest="3.11"), IPTABLES, PYTHON),)
     cases = ({}, {"rate": "flood"})
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30}}
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from meshbench.doctor.calibration.truth import KnownLink, Truth
 from meshbench.execute.launch import launch
-from meshbench.model.netem import parse_netem
-from meshbench.model.trial import BARE_LINK, spell_settings
+from meshbench.model.names import parse_spec
+from meshbench.model.trial import BARE_LINK
 from meshbench.plan.cases import choose_cases
 from meshbench.plan.options import RunOptions
 from meshbench.plan.request import resolve
@@ -55,12 +55,12 @@ def _measure(profile: str, specs: Sequence[str]) -> Iterator[Calibrated]:
     asked = RunOptions(vpns=[BARE_LINK], profiles=[profile], workloads=specs, links=1, repeats=1)
     with tempfile.TemporaryDirectory(prefix="meshbench-calibration-") as folder:
         launch(resolve(asked), Path(folder), lambda manifest: _Unwatched())
-        results = {(r.trial.workload, r.trial.variant): r for r in Run(Path(folder)).results()}
-    link = KnownLink(parse_netem(profile))
+        results = list(Run(Path(folder)).results())
+    link = KnownLink(results[0].planned.cell.network.profile.impairment)
     for spec in specs:
-        case = choose_cases(spec, "quick", None)[0]
-        result = results[case.workload.name, spell_settings(case.variant)]
-        truths = getattr(link, case.workload.name.replace("-", "_"))(case.options)
+        choice = choose_cases(parse_spec("--workload", spec))[0]
+        result = next(each for each in results if each.planned.cell.case == choice.case)
+        truths = getattr(link, choice.workload.name.replace("-", "_"))(choice.options)
         for metric, truth in truths.items():
             if reading := result.reading:
                 found = reading.metrics.get(metric), reading.unavailable.get(metric, "")

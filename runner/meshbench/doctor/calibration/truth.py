@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from meshbench.model.netem import Impairment
+from meshbench.model.impairment import Impairment
 from meshbench.network.prediction import predict
 from meshbench.workloads.udp import DATAGRAM_BYTES
 

@@ -7,9 +7,9 @@ from meshbench.catalog.loading import Catalog, Module
 from meshbench.catalog.render import check_node
 from meshbench.doctor.conformance.rules import ConformanceCheck
 from meshbench.model.errors import BadInputError, MeshbenchError, MissingRequirementError
-from meshbench.model.names import split_list
+from meshbench.model.names import parse_specs
 from meshbench.plan.availability import survey
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.invocation import command_line
 
 _HOSTS = ("hub", "second", "third")
@@ -20,11 +20,11 @@ _MOST_DETAILS = 8
 def check_vpns(specs: Sequence[str], catalog: Catalog) -> None:
     """Print each rule's result for each VPN, and raise if any is broken."""
     chosen = []
-    for spec in split_list(specs):
+    for spec in parse_specs("--vpn", specs):
         choice = choose_vpn(spec, catalog)
         if choice.module is None:
             raise BadInputError(
-                f"The bare link is no VPN. ConformanceCheck it with plain `{command_line('doctor')}`."
+                f"The bare link is no VPN. Check it with plain `{command_line('doctor')}`."
             )
         check_node(choice.module, choice.overrides, _HOSTS)
         chosen.append((choice, choice.module))

@@ -1,15 +1,16 @@
 """The rules about packets: large ones pass, and they go straight to their peer."""
 
+from meshbench.model.network import Link
 from meshbench.system.host import in_parallel
 from meshbench.vpn.detours import detours
-from meshbench.vpn.mesh import Link, Mesh
+from meshbench.vpn.mesh import Mesh
 
 _HEADERS = {4: 28, 6: 48}  # IP and ICMP
 _ANSWER_SECONDS = 3
 
 
 def size_faults(mesh: Mesh) -> list[str]:
-    wanted = int(mesh.choice.planned.settings["mtu"])
+    wanted = int(mesh.choice.subject.settings["mtu"])
     faults = [
         f"{end.interface} on {end.name} has MTU {end.mtu}, though settings.mtu is {wanted}"
         for end in mesh.ends.values()

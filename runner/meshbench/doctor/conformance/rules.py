@@ -1,4 +1,4 @@
-"""The check that every VPN's module has to pass. docs/adding-a-vpn.md explains its rules."""
+"""Puts one VPN through each rule in turn."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from meshbench.doctor.conformance.leaks import find_leaks
 from meshbench.doctor.conformance.links import path_faults, size_faults
 from meshbench.doctor.conformance.remains import processes_and_files
 from meshbench.model.errors import HostError
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.rig import Testbed
 from meshbench.vpn.builds import identify_build
 from meshbench.vpn.leftovers import Baseline
 from meshbench.vpn.mesh import Mesh
@@ -33,7 +33,7 @@ class RuleResult:
 class ConformanceCheck:
     """One VPN in an open lab."""
 
-    def __init__(self, lab: Lab, choice: VpnChoice, module: Module) -> None:
+    def __init__(self, lab: Testbed, choice: VpnChoice, module: Module) -> None:
         self._hosts = lab.hosts
         self._vpn = module.vpn
         self._mesh = Mesh(lab, choice)

@@ -3,16 +3,17 @@
 import contextlib
 import json
 import os
+import pickle
 import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from meshbench.model.errors import HostError, MissingRequirementError
-from meshbench.model.netem import Impairment, parse_netem
+from meshbench.model.events import Impair
+from meshbench.model.impairment import Impairment
 from meshbench.model.records import ImpairmentCounters
 from meshbench.network.qdiscs import chain_counters
-from meshbench.results.manifest import ImpairMode
 from meshbench.rigs.lab import network
 from meshbench.rigs.lab.namespaces import package_parent
 from meshbench.system.host import Host, in_parallel, last_lines, shell
@@ -40,7 +41,7 @@ class Backend(ABC):
         self._hosts = hosts
 
     @abstractmethod
-    def apply(self, words: str, mode: ImpairMode, seed: int) -> None: ...
+    def apply(self, event: Impair) -> None: ...
 
     def counters(self) -> ImpairmentCounters:
         listing = self._centre.succeed(["tc", "-json", "-statistics", "qdisc", "show"])
@@ -61,10 +62,10 @@ def has_netem(centre: Host) -> bool:
 class KernelNetem(Backend):
     name = "netem"
 
-    def apply(self, words: str, mode: ImpairMode, seed: int) -> None:
-        netem = parse_netem(words)
+    def apply(self, event: Impair) -> None:
+        netem = event.impairment
         # Batches are then split as they leave the sender's device, after its stack has built them.
-        state = "off" if netem.touches_packets and mode == "packets" else "on"
+        state = "off" if netem.touches_packets and event.mode == "packets" else "on"
         offloads = ["ethtool", "-K", "eth0", "tso", state, "tx-udp-segmentation", state]
         in_parallel(lambda host: host.succeed(offloads), self._hosts)
         network.set_downlinks(self._centre, self._hosts, netem, use_netem=True)
@@ -75,15 +76,15 @@ class Emulated(Backend):
     _process: subprocess.Popen[str] | None = None
     _flood_cap: int | None = None
 
-    def apply(self, words: str, mode: ImpairMode, seed: int) -> None:
-        netem = parse_netem(words)
+    def apply(self, event: Impair) -> None:
+        netem = event.impairment
         self._queue_to([])
         self.close()
         if netem.touches_packets and self._flood_cap is None:
             self._flood_cap = self._calibrate()
         network.set_downlinks(self._centre, self._hosts, netem, use_netem=False)
         if netem.touches_packets:
-            self._start(words, mode, seed, self._reserve_core())
+            self._start(event, self._reserve_core())
         else:
             network.receive_on(self._hosts, [])
 
@@ -106,19 +107,19 @@ class Emulated(Backend):
         own = cores.pop(os.getpid() % len(cores))  # two labs tend to differ
         return own if cores and network.receive_on(self._hosts, cores) else None
 
-    def _start(self, words: str, mode: ImpairMode, seed: int, core: int | None = None) -> None:
-        netem = parse_netem(words)
+    def _start(self, event: Impair, core: int | None = None) -> None:
+        netem = event.impairment
         options = {
-            "netem": words,
+            "netem": netem,
             "queues": len(self._hosts),
-            "batches": mode == "batches",
+            "batches": event.mode == "batches",
             "capacity": max(
                 each.delay_line_packets(network.LINK_MBIT) for each in netem.directions
             ),
-            "seed": seed,
+            "seed": event.seed,
             "core": core,
         }
-        emulator = [sys.executable, "-m", "meshbench.network.emulator", json.dumps(options)]
+        emulator = [sys.executable, "-m", "meshbench.network.emulator", pickle.dumps(options).hex()]
         self._process = subprocess.Popen(
             self._centre.local_command(["env", f"PYTHONPATH={package_parent()}", *emulator]),
             env=self._centre.local_environment(),
@@ -152,7 +153,7 @@ class Emulated(Backend):
     def _calibrate(self) -> int:
         """How many packets a second the emulator carries on this machine."""
         network.set_downlinks(self._centre, self._hosts, Impairment(), use_netem=False)
-        self._start("delay 4ms 4ms", "packets", 0)
+        self._start(Impair(Impairment(delay_ms=4, jitter_ms=4)))
         idle_seconds = self._ask()["cpu_seconds"]
         self._hosts[0].succeed([sys.executable, "-I", "-c", _CALIBRATION, self._hosts[1].address])
         # By its own CPU time, which a busy machine does not change.

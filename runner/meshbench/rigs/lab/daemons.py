@@ -4,7 +4,7 @@ import shlex
 
 from meshbench.catalog.declarations import Service
 from meshbench.model.errors import HostError
-from meshbench.rigs.rig import Daemons, Deployment
+from meshbench.rigs.daemons import Daemons, Deployment
 from meshbench.system.host import Host, Job, last_lines, shell
 
 _STEP_SECONDS = 90
@@ -13,6 +13,7 @@ list() { echo "$1"; for child in $(children "$1"); do list "$child"; done; }
 children() { grep -ls "^PPid:.$1$" /proc/[0-9]*/status | cut -d/ -f3; }
 for file; do list "$(cat "$file")"; done
 """
+_AWAIT_END = 'for pid; do while [ -e "/proc/$pid" ]; do sleep 0.01; done; done'
 
 
 class LabDaemons(Daemons):
@@ -35,6 +36,7 @@ class LabDaemons(Daemons):
             self._step(service, "post", service.post)
 
     def stop(self, *, kill: bool = False) -> None:
+        killed = self.pids() if kill else []
         while self._started:
             service = self._started.pop()
             if job := self._jobs.pop(service.name, None):
@@ -42,6 +44,8 @@ class LabDaemons(Daemons):
             if service.cleanup is not None:
                 # What a failed cleanup leaves behind is found by looking at the host.
                 self._host.start(self._logged(service.cleanup), deadline=_STEP_SECONDS).finish()
+        if killed:  # on a busy machine they may still hold their ports
+            self._host.succeed(shell(_AWAIT_END, *map(str, killed)))
 
     def failure(self) -> str:
         for name, job in self._jobs.items():

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from meshbench.model.netem import Impairment, runs_in_reverse
+from meshbench.model.impairment import Impairment, runs_in_reverse
 from meshbench.model.records import Traffic
+from meshbench.model.tuning import Tuning
 from meshbench.network.qdiscs import chain_commands
 from meshbench.network.shaping import bottleneck_words
-from meshbench.results.manifest import Tuning
 from meshbench.rigs.lab.namespaces import Namespace
 from meshbench.rigs.tuning import tuning_script
 from meshbench.system.host import Host, in_parallel, shell
@@ -66,15 +66,13 @@ def set_uplink(host: Host, mbit: float | None) -> None:
     host.succeed(["tc", "qdisc", "change", "dev", host.interface, "root", "handle", "1:", *words])
 
 
-def tune(host: Host, tuning: Tuning | None) -> str:
+def tune(host: Host, tuning: Tuning) -> str:
     """Returns a line for each setting that did not take."""
-    lines = [_RETUNE]
-    if tuning:
-        # The link's rate stays at the root, with the tuning's qdisc as its queue.
-        uplink = " ".join(bottleneck_words(Impairment(), LINK_MBIT))
-        restore = f"tc qdisc del dev eth0 root; tc qdisc add dev eth0 root handle 1: {uplink}"
-        lines.append(tuning_script(tuning, "dev eth0 parent 1:1", restore))
-    if tuning and (algorithm := tuning.congestion_control):
+    # The link's rate stays at the root, with the tuning's qdisc as its queue.
+    uplink = " ".join(bottleneck_words(Impairment(), LINK_MBIT))
+    restore = f"tc qdisc del dev eth0 root; tc qdisc add dev eth0 root handle 1: {uplink}"
+    lines = [_RETUNE, tuning_script(tuning, "dev eth0 parent 1:1", restore)]
+    if algorithm := tuning.congestion_control:
         route = f"ip route change default via {_gateway(host)} congctl"
         lines += [
             f"undo {route} cubic",

@@ -51,6 +51,7 @@ class SshHost(Host):
     """While it is away, every command fails at once with the reason."""
 
     login: Login
+    is_remote = True
 
     def __init__(self, target: Target, folder: Path, run_id: str) -> None:
         super().__init__(target.name, target.index, address="", interface="")

@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, ValidationError
 
-from meshbench.catalog.declarations import NodeConfig, Service, Word
+from meshbench.catalog import nix
+from meshbench.catalog.declarations import NodeConfig, Word
 from meshbench.catalog.loading import Module
 from meshbench.model.errors import HostError
-from meshbench.model.trial import Setting
-from meshbench.rigs.rig import Daemons, Deployment
+from meshbench.model.settings import Setting
+from meshbench.rigs.daemons import Daemons, Deployment
 from meshbench.rigs.ssh import paths
 from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.lease import STOP_VPNS
-from meshbench.rigs.ssh.units import Section, install_script, write_script
+from meshbench.rigs.ssh.units import vpn_units_script, write_script
 from meshbench.system.host import last_lines, shell
 
-_STEP_SECONDS = 90
-_STOP_SECONDS = 15
+_STEP_SECONDS = 90  # as in lib/units.nix
 
 # Reading the cgroup costs a trial far less than asking systemd does.
 _PROCESSES = """
@@ -37,9 +37,6 @@ for unit; do
 done
 """
 _EXITED, _KILLED, _DUMPED = "1", "2", "3"
-
-# network-online.target is content with any address, and daemons bind to this one.
-_AWAIT_ADDRESS = 'until [ -n "$(ip -o address show to {address})" ]; do sleep 0.1; done'
 
 
 class Deployed(BaseModel):
@@ -96,10 +93,20 @@ class SystemdDaemons(Daemons):
     ) -> "SystemdDaemons":
         """Its units and its marker are not the deployed ones, which may exist too."""
         vpn, node = deployment.module.name, deployment.node
-        units = [f"{paths.UNIT_PREFIX}{vpn}_{n}.service" for n in range(len(node.services))]
+        names = [f"{paths.UNIT_PREFIX}{vpn}_{n}" for n in range(len(node.services))]
         path = ":".join(filter(None, [deployment.bin_folder, host.path]))
-        daemons = cls(host, vpn, node, units, f"{vpn}_run", path)
-        daemons._install = daemons._install_script(_confinement(deployment.module, addresses))
+        daemons = cls(host, vpn, node, [f"{name}.service" for name in names], f"{vpn}_run", path)
+        arguments = {
+            "title": vpn,
+            "services": [service.model_dump() for service in node.services],
+            "names": names,
+            "marker": daemons._marker,
+            "address": host.address,
+            "addresses": list(addresses),
+            "confined": bool(deployment.module.vpn.contacts),
+        }
+        query = {"kind": "units", "file": str(deployment.module.file), "arguments": arguments}
+        daemons._install = vpn_units_script(vpn, nix.evaluate([query])[0], path)
         return daemons
 
     def start(self) -> None:
@@ -166,53 +173,3 @@ class SystemdDaemons(Daemons):
     @property
     def _daemon_units(self) -> list[str]:
         return [unit for unit, service in self._units.items() if service.run is not None]
-
-    def _install_script(self, confinement: Section) -> str:
-        """The same units as lib/service/units.nix makes."""
-        stale = f"{paths.UNIT_PREFIX}{self.vpn}_*"
-        lines = [f"rm -f {paths.UNITS}/{stale} {paths.UNITS}/*.wants/{stale}"]
-        previous: list[str] = []
-        for name, service in self._units.items():
-            steps = self._steps(service, is_first=not previous)
-            files = {key: f"{paths.RIG}/{name}.{key}" for key in steps}
-            lines += [write_script(files[key], script) for key, script in steps.items()]
-            unit: Section = {
-                "Description": f"{self.vpn} for meshbench ({service.name})",
-                "ConditionPathExists": self._marker,
-                "Requires": previous,
-                "After": [paths.GUARD_UNIT, *previous],
-                "StartLimitIntervalSec": "0",
-            }
-            section: Section = {
-                "Type": "oneshot" if service.run is None else "exec",
-                "RemainAfterExit": str(service.run is None).lower(),
-                "TimeoutStartSec": str(_STEP_SECONDS),
-                "TimeoutStopSec": str(_STOP_SECONDS),
-                "Environment": f"HOME={paths.HOME} TMPDIR={paths.TEMPORARY}",
-                **{key: f"/bin/sh {file}" for key, file in files.items()},
-                **confinement,
-            }
-            lines.append(install_script(name, unit, section, self._path))
-            previous = [name]
-        return "\n".join([*lines, "systemctl daemon-reload"])
-
-    def _steps(self, service: Service, *, is_first: bool) -> dict[str, str]:
-        awaiting = _AWAIT_ADDRESS.format(address=self._host.address) if is_first else None
-        steps = {
-            "ExecStartPre": "\n".join(filter(None, [awaiting, service.pre])),
-            "ExecStart": service.run or "true",
-            "ExecStartPost": service.post,
-            "ExecStopPost": service.cleanup,
-        }
-        return {key: script for key, script in steps.items() if script}
-
-
-def _confinement(module: Module, addresses: Sequence[str]) -> Section:
-    """A VPN that cannot be told to stay away from its makers' servers gets no way to them."""
-    if not module.vpn.contacts:
-        return {}
-    return {
-        "IPAddressDeny": "any",
-        "IPAddressAllow": ["127.0.0.1", "::1", *addresses],
-        "InaccessiblePaths": "-/run/nscd",
-    }

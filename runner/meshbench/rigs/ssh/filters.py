@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 
 from meshbench.model.errors import HostError
-from meshbench.model.netem import Impairment
+from meshbench.model.impairment import Impairment
+from meshbench.model.network import ImpairMode
+from meshbench.model.tuning import Tuning
 from meshbench.network.qdiscs import chain_commands, chain_counters
-from meshbench.results.manifest import ImpairMode, Tuning
 from meshbench.rigs.ssh import paths
 from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.lease import APPLY_NETWORK, UNDO_NETWORK
@@ -87,7 +88,7 @@ class FilterSetup:
     mode: ImpairMode = "packets"
     # A new one for each value, also through dataclasses.replace.
     id: str = field(default_factory=lambda: secrets.token_hex(8), init=False, compare=False)
-    tuning: Tuning | None = None
+    tuning: Tuning = field(default_factory=Tuning)
     relay_forced: bool = False
 
     @property
@@ -140,16 +141,16 @@ class HostFilters:
         self._host = host
         self._peers = {ip_address(address): peer for peer in peers for address in peer.addresses}
         self._link_mbit = link_mbit or _UNKNOWN_LINK_MBIT
-        self._impairment = FilterSetup()
+        self._setup = FilterSetup()
 
-    def choose(self, impairment: FilterSetup) -> None:
-        self._impairment = impairment
+    def choose(self, setup: FilterSetup) -> None:
+        self._setup = setup
         self.impaired = Totals()
 
     def apply(self) -> None:
         """Does nothing where the chosen impairment is in place."""
         script = self._script().encode()
-        done = self._host.run(shell(_APPLY, self._impairment.id), stdin=script, timeout=120)
+        done = self._host.run(shell(_APPLY, self._setup.id), stdin=script, timeout=120)
         if done.returncode != 0:
             said = last_lines(done.stderr.decode(errors="replace"))
             raise HostError(f"{self._host.name}: cannot set up the impairment: {said}")
@@ -159,25 +160,25 @@ class HostFilters:
 
     def read(self) -> None:
         """Update the totals. Raises HostError if the impairment is not in place."""
-        host, impairment = self._host, self._impairment
-        where = f"dev {host.interface} {impairment.hook}"
+        host, setup = self._host, self._setup
+        where = f"dev {host.interface} {setup.hook}"
         queries = [f"filter show {where} pref {number}" for number in _PEER_PRIORITIES.values()]
         queries.append(f"qdisc show dev {IFB}\n")
         done = host.run(shell(_READ), stdin="\n".join(queries).encode())
         epoch, *documents = done.stdout.decode().splitlines() or [""]
         lost = HostError(f"{host.name} has lost the filters that impair and count its traffic")
-        if done.returncode != 0 or not epoch.startswith(impairment.id):
+        if done.returncode != 0 or not epoch.startswith(setup.id):
             raise lost
         *filter_lists, qdiscs = map(json.loads, documents)
         filters = [each["options"] for found in filter_lists for each in found if "options" in each]
         has_netem = any(qdisc["kind"] == "netem" for qdisc in qdiscs)
-        if len(filters) != len(self._peers) or has_netem != impairment.netem.touches_packets:
+        if len(filters) != len(self._peers) or has_netem != setup.netem.touches_packets:
             raise lost
 
         traffic: Counter[tuple[str, ...]] = Counter()
         for each in filters:
             peer = self._peers[ip_address(each["keys"][self._peer_key])]
-            pair = (host.name, peer.name) if impairment.at_sender else (peer.name, host.name)
+            pair = (host.name, peer.name) if setup.at_sender else (peer.name, host.name)
             for unit in () if self._blocks(peer) else ("bytes", "packets"):
                 traffic[*pair, unit] += each["actions"][0]["stats"][unit]
         self.traffic.update(epoch, traffic)
@@ -186,15 +187,13 @@ class HostFilters:
 
     @property
     def _peer_key(self) -> str:
-        return "dst_ip" if self._impairment.at_sender else "src_ip"
+        return "dst_ip" if self._setup.at_sender else "src_ip"
 
     def _blocks(self, peer: Peer) -> bool:
-        return self._impairment.relay_forced and peer.bypasses_hub
+        return self._setup.relay_forced and peer.bypasses_hub
 
     def _tuning(self) -> str:
-        tuning, device = self._impairment.tuning, self._host.interface
-        if tuning is None:
-            return f": > {_NOT_TUNED}"
+        tuning, device = self._setup.tuning, self._host.interface
         if algorithm := tuning.congestion_control:
             sysctls = tuning.sysctls | {"net.ipv4.tcp_congestion_control": algorithm}
             tuning = tuning.model_copy(update={"sysctls": sysctls})
@@ -202,18 +201,18 @@ class HostFilters:
         return f"{{ {script}\n}} > {_NOT_TUNED}"
 
     def _chain(self) -> list[str]:
-        impairment = self._impairment
+        setup = self._setup
         reverse = [
             f"protocol {_PROTOCOLS[address.version]} pref {address.version} "
             f"flower {self._peer_key} {address}"
             for address, peer in self._peers.items()
-            if peer.sends_in_reverse != impairment.at_sender
+            if peer.sends_in_reverse != setup.at_sender
         ]
-        netem, shaped = impairment.netem, impairment.shaped
+        netem, shaped = setup.netem, setup.shaped
         return chain_commands(IFB, netem, self._link_mbit, shaped=shaped, reverse_filters=reverse)
 
     def _script(self) -> str:
-        device, impairment = self._host.interface, self._impairment
+        device, setup = self._host.interface, self._setup
         priorities = [*_SSH_PRIORITIES.values(), *_PEER_PRIORITIES.values()]
         lines = [_FUNCTIONS, *(f"set_sysctl {key} {value}" for key, value in _SYSCTLS.items())]
         lines += [
@@ -223,29 +222,29 @@ class HostFilters:
             f"ip link add {IFB} type ifb",
             f"ip link set {IFB} addrgenmode none 2> /dev/null || true",
             f"ip link set {IFB} up",
-            f"add_hooks {device} {impairment.hook} '{'|'.join(map(str, priorities))}'",
+            f"add_hooks {device} {setup.hook} '{'|'.join(map(str, priorities))}'",
         ]
-        if impairment.netem.touches_packets and impairment.mode == "packets":
+        if setup.netem.touches_packets and setup.mode == "packets":
             lines.append(f"stop_merging {device}")
         filters = self._filters()
         lines += [
-            f"undo tc filter del dev {device} {impairment.hook} pref {priority}"
+            f"undo tc filter del dev {device} {setup.hook} pref {priority}"
             for priority in sorted({priority for priority, _ in filters})
         ]
         lines += [
             "tc -batch - <<END",
             *self._chain(),
-            *(f"filter add dev {device} {impairment.hook} pref {n} {rest}" for n, rest in filters),
+            *(f"filter add dev {device} {setup.hook} pref {n} {rest}" for n, rest in filters),
             "END",
             "read -r epoch < /proc/sys/kernel/random/uuid",
-            f"echo {impairment.id} $epoch > {_APPLIED}\n",
+            f"echo {setup.id} $epoch > {_APPLIED}\n",
         ]
         return "\n".join(lines)
 
     def _filters(self) -> list[tuple[int, str]]:
-        impairment, filters = self._impairment, []
-        own, other = ("src", "dst") if impairment.at_sender else ("dst", "src")
-        usual = "continue" if impairment.is_clean else f"mirred egress redirect dev {IFB}"
+        setup, filters = self._setup, []
+        own, other = ("src", "dst") if setup.at_sender else ("dst", "src")
+        usual = "continue" if setup.is_clean else f"mirred egress redirect dev {IFB}"
         for address, peer in self._peers.items():
             version, action = address.version, "drop" if self._blocks(peer) else usual
             match = f"protocol {_PROTOCOLS[version]} flower skip_hw {self._peer_key} {address}"

@@ -18,10 +18,10 @@ _RETRY_SECONDS = 2
 
 class LeaseHolder:
     def __init__(
-        self, host: SshHost, network: HostFilters, deployed: Mapping[str, Deployed]
+        self, host: SshHost, filters: HostFilters, deployed: Mapping[str, Deployed]
     ) -> None:
         self.host = host
-        self.network = network
+        self.filters = filters
         self.deployed = deployed
         self.daemons: list[SystemdDaemons] = []
         self._lock = threading.Lock()  # so that a host cannot return with the last impairment
@@ -43,21 +43,21 @@ class LeaseHolder:
                     str(error).rstrip("."),
                 )
 
-    def impair(self, impairment: FilterSetup) -> None:
+    def change(self, setup: FilterSetup) -> None:
         with self._lock:
-            self.network.choose(impairment)
-            self._unless_away(self.network.apply)
+            self.filters.choose(setup)
+            self._unless_away(self.filters.apply)
 
     def not_tuned(self) -> str:
         try:
-            return self.network.not_tuned()
+            return self.filters.not_tuned()
         except HostError as error:
             return f"perhaps all of it: {error}"
 
     def read_counters(self) -> None:
         if not self.host.absence:
             with self._lock:
-                self._unless_away(self.network.read)
+                self._unless_away(self.filters.read)
 
     def _unless_away(self, action: Callable[[], None]) -> None:
         """A host that is away fails its own trials, and not those between the others."""
@@ -92,7 +92,7 @@ class LeaseHolder:
                     self._claim()
                     wanted = {daemons.vpn for daemons in self.daemons if daemons.wanted}
                     lease.catch_up(self.host, wanted)
-                    self.network.apply()
+                    self.filters.apply()
                     self.host.release()
                     return
             except HostError as error:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from meshbench.catalog.declarations import MAX_HOSTS, Machine
+from meshbench.catalog.declarations import Machine
 from meshbench.catalog.loading import NAME_RULE, is_valid_name
 from meshbench.model.errors import BadInputError
+from meshbench.model.network import MAX_HOSTS
 
 # Neither may start with a hyphen, which ssh would take for an option.
 _USER = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}")

@@ -1,4 +1,4 @@
-"""The SSH rig: real Linux hosts, which are left as they were found."""
+"""Real hosts while a run has them."""
 
 import secrets
 import shutil
@@ -10,27 +10,25 @@ from pathlib import Path
 
 from meshbench.catalog.loading import Module
 from meshbench.model.errors import HostError, MissingRequirementError
-from meshbench.model.netem import parse_netem, runs_in_reverse
-from meshbench.model.records import ImpairmentCounters, Traffic
-from meshbench.results.manifest import ImpairMode, RigInfo, Tuning
-from meshbench.rigs.rig import Daemons, Deployment, Testbed
+from meshbench.model.events import CapUplink, Event, ForceRelay, Impair, RebootHost, Tune
+from meshbench.model.impairment import runs_in_reverse
+from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
+from meshbench.rigs.daemons import Daemons, Deployment
+from meshbench.rigs.rig import Testbed
 from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.daemons import Deployed, SystemdDaemons
-from meshbench.rigs.ssh.filters import FilterSetup, HostFilters, Peer
+from meshbench.rigs.ssh.filters import IFB, FilterSetup, HostFilters, Peer
 from meshbench.rigs.ssh.lease_holder import LeaseHolder
 from meshbench.rigs.ssh.survey import Survey, survey
-from meshbench.rigs.ssh.targets import Target, parse_hosts
+from meshbench.rigs.ssh.targets import Target
 from meshbench.rigs.tuning import refusals
 from meshbench.system.host import Host, in_parallel, shell, wait_until
-
-__all__ = ["SshTestbed", "Target", "parse_hosts"]
 
 _MAX_SOCKET_FOLDER = 70  # a socket's path has 104 bytes on some systems, and ssh adds 17
 
 
 class SshTestbed(Testbed):
     hosts: Sequence[SshHost]
-    can_reboot = True
 
     def __init__(self, targets: Sequence[Target], programs: Mapping[str, str] | None = None):
         """`programs` maps each further program that every host needs to the remedy for its lack."""
@@ -39,7 +37,7 @@ class SshTestbed(Testbed):
         self._folder: Path | None = None
         self._surveys: dict[str, Survey] = {}
         self._holders: dict[str, LeaseHolder] = {}
-        self._impairment = FilterSetup()
+        self._setup = FilterSetup()
         self.hosts = []
 
     @staticmethod
@@ -58,7 +56,7 @@ class SshTestbed(Testbed):
             link_mbit=min(speeds) or None,
         )
 
-    def open(self) -> None:
+    def set_up(self) -> None:
         if not shutil.which("ssh"):
             raise MissingRequirementError(
                 "ssh is missing here. Install openssh-client (Debian) or openssh (nixpkgs)."
@@ -86,20 +84,27 @@ class SshTestbed(Testbed):
             if self._folder:
                 shutil.rmtree(self._folder, ignore_errors=True)
 
-    def impair(self, netem: str, mode: ImpairMode, seed: int) -> None:
-        self._apply(replace(self._impairment, netem=parse_netem(netem), mode=mode))
+    def apply(self, event: Event) -> list[str]:
+        match event:
+            case Impair(impairment, mode):
+                self._change(replace(self._setup, netem=impairment, mode=mode))
+            case Tune(tuning):
+                self._change(replace(self._setup, tuning=tuning))
+                present = [each for each in self._holders.values() if not each.host.absence]
+                return refusals(dict(in_parallel(lambda h: (h.host.name, h.not_tuned()), present)))
+            case ForceRelay(forced) if forced != self._setup.relay_forced:
+                self._change(replace(self._setup, relay_forced=forced))
+            case RebootHost(host, seconds):
+                self._reboot(self._holders[host].host, seconds)
+            case CapUplink():
+                raise HostError("a real host's uplink cannot be capped")
+        return []
 
-    def tune(self, tuning: Tuning | None) -> list[str]:
-        self._apply(replace(self._impairment, tuning=tuning))
-        present = [holder for holder in self._holders.values() if not holder.host.absence]
-        return refusals(dict(in_parallel(lambda k: (k.host.name, k.not_tuned()), present)))
-
-    def force_relay(self, forced: bool) -> None:
-        if forced != self._impairment.relay_forced:
-            self._apply(replace(self._impairment, relay_forced=forced))
+    def queue_of(self, source: Host, target: Host) -> tuple[Host, str]:
+        return source if self._setup.at_sender else target, IFB
 
     def traffic(self) -> list[Traffic]:
-        totals = sum((network.traffic.counts for network in self._read()), Counter())
+        totals = sum((filters.traffic.counts for filters in self._read()), Counter())
         return [
             Traffic(
                 source=source,
@@ -113,7 +118,7 @@ class SshTestbed(Testbed):
         ]
 
     def impairment_counters(self) -> ImpairmentCounters:
-        totals = sum((network.impaired.counts for network in self._read()), Counter())
+        totals = sum((filters.impaired.counts for filters in self._read()), Counter())
         return ImpairmentCounters(**{name: count for (name,), count in totals.items()})
 
     def daemons(self, host: Host, deployment: Deployment) -> Daemons:
@@ -140,27 +145,26 @@ class SshTestbed(Testbed):
                 "`modprobe tun` there, or measure the bare link alone with `--vpn internal`."
             )
 
-    def reboot(self, host: Host, seconds: float) -> None:
-        rebooting = self._holders[host.name].host
-        boot = rebooting.login.boot
+    def _reboot(self, host: SshHost, seconds: float) -> None:
+        boot = host.login.boot
         try:
-            rebooting.succeed(shell("systemctl --no-block reboot"))
+            host.succeed(shell("systemctl --no-block reboot"))
         except HostError:
-            if not rebooting.absence:  # it may go down before it answers
+            if not host.absence:  # it may go down before it answers
                 raise
-        if not wait_until(lambda: rebooting.login.boot != boot and not rebooting.absence, seconds):
+        if not wait_until(lambda: host.login.boot != boot and not host.absence, seconds):
             raise HostError(f"{host.name} was not back {seconds:g} s after it was told to reboot")
 
-    def _apply(self, impairment: FilterSetup) -> None:
-        self._impairment = impairment
+    def _change(self, setup: FilterSetup) -> None:
+        self._setup = setup
         try:
-            in_parallel(lambda holder: holder.impair(impairment), self._holders.values())
+            in_parallel(lambda holder: holder.change(setup), self._holders.values())
         except HostError as error:
             raise MissingRequirementError(str(error)) from error
 
     def _read(self) -> list[HostFilters]:
         in_parallel(LeaseHolder.read_counters, self._holders.values())
-        return [holder.network for holder in self._holders.values()]
+        return [holder.filters for holder in self._holders.values()]
 
     def _check_peers(self, host: SshHost) -> None:
         """Filters on the underlay's device see nothing of a peer that is reached another way."""
@@ -205,7 +209,7 @@ class SshTestbed(Testbed):
     def _take(self, holder: LeaseHolder) -> None:
         try:
             holder.open()
-            holder.impair(FilterSetup())
+            holder.change(FilterSetup())
         except HostError as error:
             self._surveys[holder.host.name].problems.append(str(error))
 

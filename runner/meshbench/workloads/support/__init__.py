@@ -1,1 +1,1 @@
-"""What workloads share: the scope that they run on, and the tools that several drive."""
+"""What workloads share: the scope that they run in, and the tools that several drive."""

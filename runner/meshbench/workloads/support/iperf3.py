@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from meshbench.model.network import Link
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Attempt, Command
-from meshbench.model.trial import Status, Trial
+from meshbench.model.trial import Cause, Status, Trial
 from meshbench.system.host import Job, in_parallel
 from meshbench.workloads.support.iperf3_document import Document, parse_document
 from meshbench.workloads.support.output import (
@@ -22,8 +23,6 @@ from meshbench.workloads.support.output import (
 )
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.timeline import ByteTimeline
-
-Link = tuple[str, str]
 
 _CONNECT_MS = 10_000
 _LEAST_SHARE_OF_TIME = 0.9
@@ -167,7 +166,7 @@ def _finished_document(client: Command, udp: bool) -> Document:
     if udp and not document.start.connected and "connect to server" not in document.error:
         # The set-up is a single datagram each way, and neither is ever resent.
         reason = f"iperf3 on {client.host} could not set up its UDP stream ({document.error})"
-        raise TrialError(Status.FAILED, reason, retry=True)
+        raise TrialError(Status.FAILED, reason, Cause.SETUP)
     if udp and client.ending == "deadline" and document.intervals:
         raise TrialError(
             Status.TIMEOUT,

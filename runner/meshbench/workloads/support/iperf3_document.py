@@ -42,7 +42,7 @@ class Connection(Printed):
     remote_port: Count | None = None
 
 
-class Settings(Printed):
+class TestStart(Printed):
     blksize: Count = 0
     num_streams: Count = 1
     duration: Amount = 0
@@ -50,7 +50,7 @@ class Settings(Printed):
 
 class StartSection(Printed):
     connected: list[Connection] = []
-    test_start: Settings = Settings()
+    test_start: TestStart = TestStart()
     tcp_mss_default: Count | None = None
     tcp_mss: Count | None = None  # in its place, if one was asked for
 

@@ -1,6 +1,7 @@
 """What every parser needs: its command, proof that it ended well, and typed JSON."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Annotated, TypeVar
 
@@ -8,10 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt, Command
-from meshbench.model.trial import Status
+from meshbench.model.trial import Cause, Status
 from meshbench.system.host import last_lines
 
 _CLOCK_DRIFT = 0.001  # between the runner and a host
+_STEP_SECONDS = 0.25  # more than the shell needs to read both clocks
 
 # Bounded, so that no sum or product of them overflows.
 Amount = Annotated[float, Field(ge=0, le=1e20)]
@@ -60,9 +62,9 @@ def require_success(command: Command, tool: str) -> None:
         raise failure(command, tool, f"exited {command.exit_status}")
 
 
-def failure(command: Command, tool: str, what: str, *, retry: bool = False) -> TrialError:
+def failure(command: Command, tool: str, what: str, cause: Cause | None = None) -> TrialError:
     said = last_lines(command.stderr.strip() or command.stdout)
-    return TrialError(Status.FAILED, f"{tool} on {command.host} {what}: {said}", retry=retry)
+    return TrialError(Status.FAILED, f"{tool} on {command.host} {what}: {said}", cause)
 
 
 def json_lines(text: str, kind: type[PrintedT]) -> Iterator[PrintedT]:
@@ -96,7 +98,16 @@ def longest_seconds(command: Command) -> float:
 def require_possible_time(command: Command, tool: str, seconds: float) -> None:
     if seconds > longest_seconds(command):
         reason = f"{tool} on {command.host} timed {seconds:g} s in a life of {command.elapsed:g} s"
-        raise TrialError(Status.INVALID, reason, retry=True)
+        raise TrialError(Status.INVALID, reason, Cause.SETUP)
+
+
+def require_steady_clock(command: Command, tool: str, seconds: float) -> None:
+    """`seconds` is by the time of day, between the command's two lines of `UPTIME`."""
+    require_possible_time(command, tool, seconds)
+    ups = list(map(float, re.findall(r"^uptime (\d{1,12}\.\d+)$", command.stdout, re.MULTILINE)))
+    if len(ups) == 2 and abs(ups[1] - ups[0] - seconds) > _STEP_SECONDS:
+        reason = f"the clock of {command.host} stepped while {tool} was timed by it"
+        raise TrialError(Status.INVALID, reason, Cause.SETUP)
 
 
 def mbit_per_second(size_bytes: float, seconds: float) -> float:

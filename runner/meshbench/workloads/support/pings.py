@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from meshbench.model.reading import Flow, Reading, Series, TrialError
 from meshbench.model.records import Command
-from meshbench.model.trial import Status
+from meshbench.model.trial import Cause, Status
 from meshbench.workloads.support.output import failure, longest_seconds, require_in_time
 
 _DECIMAL = r"\d{1,12}(?:[.,]\d{1,12})?"
@@ -96,7 +96,7 @@ def clock_stepped(ping: Command, stamps: Sequence[float]) -> bool:
 
 def stepped_clock_error(host: str) -> TrialError:
     reason = f"the clock of {host} stepped while ping timed by it; let its time service settle"
-    return TrialError(Status.INVALID, reason, retry=True)
+    return TrialError(Status.INVALID, reason, Cause.SETUP)
 
 
 def latency_reading(pings: Pings, source: str, target: str, interval: float) -> Reading:

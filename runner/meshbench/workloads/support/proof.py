@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from meshbench.model.network import Link
 from meshbench.model.reading import Flow, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
 from meshbench.system.host import in_parallel
-from meshbench.vpn.mesh import Link
 from meshbench.workloads.support.pings import parse_pings, ping_command
 from meshbench.workloads.support.scope import TrialScope
 

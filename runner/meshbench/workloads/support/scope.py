@@ -8,7 +8,8 @@ from typing import Literal
 from meshbench.model.errors import HostError
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Command
-from meshbench.model.trial import ALL_HOSTS, Setting, Status, Trial
+from meshbench.model.settings import Setting
+from meshbench.model.trial import ALL_HOSTS, Cause, Status, Trial
 from meshbench.system.host import Job, in_parallel, last_lines, shell, wait_until
 from meshbench.vpn.contact import Endpoint
 from meshbench.vpn.mesh import Mesh
@@ -101,7 +102,7 @@ class TrialScope:
             raise TrialError(Status.TIMEOUT, f"{where} was not ready in {self.patience:.0f} s")
         if not job.running:
             said = last_lines(job.output(), count=5)
-            raise TrialError(Status.FAILED, f"{where} ended as it started: {said}", retry=True)
+            raise TrialError(Status.FAILED, f"{where} ended as it started: {said}", Cause.SETUP)
 
     def prepare(self, end: Endpoint, what: str, argv: Sequence[str]) -> str:
         """A slow chore before the measurement, such as making a video."""
@@ -136,11 +137,11 @@ class TrialScope:
         for sampler in samplers:
             self.await_ready(sampler, "resource sampler", sampler.output)
         yield
-        in_parallel(Job.stop, samplers)
+        in_parallel(lambda job: job.stop(), samplers)
 
     def close(self) -> list[Command]:
         """Stop what still runs, undo what was set up, and return every command."""
-        commands = in_parallel(Job.stop, self._jobs)
+        commands = in_parallel(lambda job: job.stop(), self._jobs)
         while self._cleanups:
             with contextlib.suppress(HostError):  # a lost host cleans up by itself
                 self._cleanups.pop()()

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from meshbench.model.network import Link
 from meshbench.model.reading import Flow, Reading, Series, TrialError
 from meshbench.model.records import Attempt
-from meshbench.model.trial import Status
+from meshbench.model.trial import Cause, Status
 from meshbench.vpn.contact import Endpoint
 from meshbench.workloads.support.arrivals import read_arrivals, watch_arrivals
 from meshbench.workloads.support.idle_path import idle_rtts_ms, idle_seconds, start_idle_ping
-from meshbench.workloads.support.iperf3 import Flows, Link, Transfer, read_transfer, stalled
+from meshbench.workloads.support.iperf3 import Flows, Transfer, read_transfer, stalled
 from meshbench.workloads.support.output import bound, mbit_per_second
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.timeline import ByteTimeline
@@ -81,7 +82,7 @@ def read_tcp(attempt: Attempt, links: Sequence[Link], algorithm: str) -> list[Tc
     if errors and len(links) > 1:
         worst = max(errors, key=lambda error: error.outcome.status.spoils_run)
         reason = f"{len(errors)} of {len(links)} flows did not run: {worst.outcome.reason}"
-        raise TrialError(worst.outcome.status, reason)
+        raise TrialError(worst.outcome.status, reason, Cause.SOME_FLOWS)
     if errors:
         raise errors[0]
     if transfers and len(timelines) == len(transfers):
@@ -148,7 +149,7 @@ def _by_kernel(transfers: Sequence[Transfer], timelines: Sequence[ByteTimeline])
     end = min(min(line.end, line.begin + each.sent_seconds) for each, line in pairs)
     if end - begin < _LEAST_OVERLAP * min(each.sent_seconds for each in transfers):
         reason = f"the flows ran together for only {max(0, end - begin):.1f} s"
-        raise TrialError(Status.INVALID, f"{reason}; use a longer --duration", retry=True)
+        raise TrialError(Status.INVALID, f"{reason}; use a longer --duration", Cause.SETUP)
     if not any(timeline.rate(begin, end) for timeline in timelines):
         raise stalled(transfers[0].link)
     return [

@@ -1,0 +1,129 @@
+"""A plan is a list of blocks. A block is one start of a subject, with the trials that run on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from meshbench.model.network import NETWORK_SETTINGS, ImpairMode, Network, Profile
+from meshbench.model.settings import Record, Setting, Settings, spell_settings
+from meshbench.model.subject import Subject
+from meshbench.model.trial import ALL_HOSTS, Trial
+from meshbench.model.tuning import Tuning
+
+
+class Case(Record):
+    """A workload with its settings."""
+
+    workload: str
+    settings: dict[str, Setting] = {}
+    unusual: dict[str, Setting] = {}  # those that tell its results from the workload's other ones
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Trials are pooled only if they have all of this in common."""
+
+    subject: Subject
+    network: Network
+    tuning: Tuning
+    case: Case
+
+    @property
+    def parameters(self) -> dict[str, Setting]:
+        return self._beside_the_networks(self.case.settings) | self.network.settings
+
+    @property
+    def unusual(self) -> dict[str, Setting]:
+        """What its variant spells."""
+        return self._beside_the_networks(self.case.unusual) | self.network.unusual
+
+    def trial(self, source: str, target: str, repeat: int) -> Trial:
+        return Trial(
+            vpn=self.subject.name,
+            profile=self.network.profile.name,
+            tuning=self.tuning.name,
+            workload=self.case.workload,
+            variant=spell_settings(self.unusual),
+            source=source,
+            target=target,
+            repeat=repeat,
+        )
+
+    def _beside_the_networks(self, settings: Settings) -> dict[str, Setting]:
+        prefix = f"{self.case.workload}."
+        return {prefix * (name in NETWORK_SETTINGS) + name: v for name, v in settings.items()}
+
+
+class Step(Record):
+    """A trial within its block."""
+
+    case: Case
+    source: str
+    target: str
+    repeat: int
+    estimated_seconds: float
+
+
+class Block(Record):
+    """The unit of scheduling, and of evidence: its trials are not independent of each other."""
+
+    number: int
+    subject: Subject
+    network: Network
+    tuning: Tuning
+    steps: Annotated[list[Step], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _has_its_ends(self) -> Self:
+        ends = {end for step in self.steps for end in (step.source, step.target)}
+        if strangers := ends - {ALL_HOSTS, *self.network.ends}:
+            raise ValueError(f"{min(strangers)!r} cannot be an end of a trial in this network")
+        return self
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    position: int  # among all of the plan's
+    block: Block
+    cell: Cell
+    trial: Trial
+    estimated_seconds: float
+
+
+class Plan(Record):
+    preset: str
+    seed: int
+    # Those that the blocks use, in the order in which they are shown.
+    subjects: list[Subject]
+    networks: list[Network]
+    tunings: list[Tuning]
+    blocks: Annotated[list[Block], Field(min_length=1)]  # in running order
+    skipped: dict[str, str] = {}  # what was left out, and why
+    study: str = ""
+    question: str = ""  # the study's
+    precision: float | None = None  # a cell ends once its interval is within this share
+    allow_busy: bool = False  # a trial that other work crowded keeps its value
+
+    @cached_property
+    def trials(self) -> list[PlannedTrial]:
+        trials: list[PlannedTrial] = []
+        for block in self.blocks:
+            for step in block.steps:
+                cell = Cell(block.subject, block.network, block.tuning, step.case)
+                trial = cell.trial(step.source, step.target, step.repeat)
+                trials.append(PlannedTrial(len(trials), block, cell, trial, step.estimated_seconds))
+        return trials
+
+    @property
+    def profiles(self) -> list[Profile]:
+        return list(dict.fromkeys(network.profile for network in self.networks))
+
+    @property
+    def modes(self) -> list[ImpairMode]:
+        return sorted({network.impair for network in self.networks}, reverse=True)
+
+    @property
+    def notices(self) -> list[str]:
+        return [f"Skipped {name}: {why}" for name, why in self.skipped.items()]

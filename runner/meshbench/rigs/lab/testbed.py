@@ -1,0 +1,130 @@
+"""The lab: hosts in network namespaces on this machine, with no route out."""
+
+import os
+from collections.abc import Sequence
+
+from meshbench.model.errors import BadInputError, HostError, MissingRequirementError
+from meshbench.model.events import CapUplink, Event, ForceRelay, Impair, RebootHost, Tune
+from meshbench.model.impairment import Impairment
+from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
+from meshbench.rigs.daemons import Daemons, Deployment
+from meshbench.rigs.lab import backends, network
+from meshbench.rigs.lab.daemons import LabDaemons
+from meshbench.rigs.lab.namespaces import Namespace
+from meshbench.rigs.lab.requirements import require_lab
+from meshbench.rigs.rig import Testbed
+from meshbench.rigs.tuning import refusals
+from meshbench.system.host import Host, in_parallel
+from meshbench.system.local import ThisMachine
+
+_BACKEND_VARIABLE = "MESHBENCH_LAB_BACKEND"
+
+
+class Lab(Testbed):
+    centre: Namespace
+    _backend: backends.Backend
+
+    def __init__(self, names: Sequence[str], visible: Sequence[str] = ()) -> None:
+        """`visible` names folders that the hosts need, which their private ones might hide."""
+        self._names = names
+        self._visible = visible
+        self._namespaces: list[Namespace] = []
+        self._relay_forced = False
+        self.hosts = []
+
+    @staticmethod
+    def describe(names: Sequence[str]) -> str:
+        listed = ", ".join(names) if len(names) <= 5 else f"{len(names)} hosts"
+        return f"lab ({listed} in network namespaces on this machine, 1 Gbit/s links)"
+
+    @property
+    def info(self) -> RigInfo:
+        return RigInfo(
+            kind="lab",
+            description=self.describe(self._names),
+            backend=self._backend.name,
+            shared_cores=True,
+            link_mbit=network.LINK_MBIT,
+        )
+
+    @property
+    def machines(self) -> Sequence[Host]:
+        return [ThisMachine()]
+
+    def set_up(self) -> None:
+        require_lab()
+        self.centre = Namespace("centre", 0, "", None, self._visible)
+        self._namespaces.append(self.centre)
+        self.centre.wait_until_ready()
+        for index, name in enumerate(self._names, start=1):
+            address = network.host_address(index)
+            self._namespaces.append(Namespace(name, index, address, self.centre, self._visible))
+        self.hosts = hosts = self._namespaces[1:]
+        for host in hosts:
+            host.wait_until_ready()
+        try:
+            network.connect(self.centre, hosts)
+        except HostError as error:
+            raise MissingRequirementError(
+                f"The lab cannot wire its hosts ({error}). It needs a kernel with veth, sch_tbf, "
+                "tcp_cubic and iptables; without root, those modules must be loaded already."
+            ) from error
+        self._backend = self._choose_backend()(self.centre, hosts)
+        self.apply(Impair(Impairment()))
+
+    def close(self) -> None:
+        if hasattr(self, "_backend"):
+            self._backend.close()
+        while self._namespaces:
+            self._namespaces.pop().close()
+
+    def apply(self, event: Event) -> list[str]:
+        match event:
+            case Impair():
+                self._backend.apply(event)
+            case Tune(tuning):
+                said = in_parallel(lambda host: (host.name, network.tune(host, tuning)), self.hosts)
+                return refusals(dict(said))
+            case ForceRelay(forced) if forced != self._relay_forced:
+                network.force_relay(self.centre, self.hosts[0], forced)
+                self._relay_forced = forced
+            case CapUplink(host, mbit):
+                network.set_uplink(self.host(host), mbit)
+            case RebootHost():
+                raise HostError("the lab cannot reboot a host")
+        return []
+
+    def traffic(self) -> list[Traffic]:
+        return network.pair_traffic(self.centre, self.hosts)
+
+    def impairment_counters(self) -> ImpairmentCounters:
+        return self._backend.counters()
+
+    def flood_cap(self) -> int | None:
+        return self._backend.flood_cap()
+
+    def queue_of(self, source: Host, target: Host) -> tuple[Host, str]:
+        return self.centre, network.port_of(target)
+
+    def daemons(self, host: Host, deployment: Deployment) -> Daemons:
+        return LabDaemons(host, deployment)
+
+    def require_tunnels(self) -> None:
+        if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+            raise MissingRequirementError(
+                "VPNs need /dev/net/tun, which this user cannot open. Run as root, or open it to "
+                "all as most systems do (`sudo chmod 0666 /dev/net/tun`), or measure the bare "
+                "link alone with `--vpn internal`."
+            )
+
+    def _choose_backend(self) -> type[backends.Backend]:
+        known = {kind.name: kind for kind in (backends.KernelNetem, backends.Emulated)}
+        best = backends.KernelNetem if backends.has_netem(self.centre) else backends.Emulated
+        wanted = os.environ.get(_BACKEND_VARIABLE) or best.name
+        if wanted not in known:
+            raise BadInputError(f"{_BACKEND_VARIABLE} must be one of: {', '.join(known)}.")
+        if known[wanted] is backends.KernelNetem and best is not backends.KernelNetem:
+            raise MissingRequirementError(
+                f"This kernel has no netem. Load sch_netem, or unset {_BACKEND_VARIABLE}."
+            )
+        return known[wanted]
