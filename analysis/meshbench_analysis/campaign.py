@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from meshbench.model.network import Profile
 from meshbench.model.records import ProfileCheck
 from meshbench.model.trial import ALL_HOSTS, Outcome, Status, Trial
 
@@ -30,6 +31,7 @@ class Observation:
     notes: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # settings, and what was learnt on the spot
     parameters: dict[str, str] = field(default_factory=dict)  # as planned, defaults included
+    unusual: dict[str, str] = field(default_factory=dict)  # those that its variant spells
     curves: list[Curve] = field(default_factory=list)
     # What the thesis's rules average, which includes dead links and partial sums.
     as_recorded: dict[str, float] = field(default_factory=dict)
@@ -39,7 +41,6 @@ class Observation:
     crowded_by: str = ""  # other work, where the run allowed that
     seconds: float | None = None  # of the attempt that counts
     time_limit: float | None = None  # known only of a trial that hit it
-    failed_in_setup: bool = False
     lost_runs: int = 0  # of a trial that is itself an average of several runs
     mtu: int | None = None
     mtu_needed: int | None = None
@@ -82,6 +83,8 @@ class VpnInfo:
     family: int | None = None
     binaries: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+    module: str = ""
+    overrides: dict[str, str] = field(default_factory=dict)
 
     def packet_size(self, udp_payload: int) -> int:
         return udp_payload + 8 + (40 if self.family == 6 else 20)
@@ -95,7 +98,7 @@ class Campaign:
     description: str
     observations: list[Observation]
     vpns: dict[str, VpnInfo]
-    profiles: dict[str, str]  # name: netem arguments for each direction, in display order
+    profiles: dict[str, Profile]  # in display order
     hosts: dict[str, dict[str, str]]  # name: {property: value}
     method: dict[str, str]
     impairs_batches: bool

@@ -12,14 +12,13 @@ from meshbench_analysis import tidy
 from meshbench_analysis.campaign import Campaign, Observation, all_stalled
 from meshbench_analysis.findings import Finding, find, grouped
 from meshbench_analysis.grid import Grid, Row, vpn_colours
-from meshbench_analysis.readers.thesis import reader as thesis
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.text import (
     MARK,
     WORKLOAD_TITLES,
     distinct,
+    labels,
     profile_title,
-    settings_of,
     slug,
 )
 
@@ -56,6 +55,7 @@ class CellResult:
 class Experiment:
     workload: str
     variant: str
+    unusual: dict[str, str]  # the settings that it spells
     title: str
     name: str  # unique, and safe in a file name
     headline: str
@@ -123,7 +123,7 @@ class Analysis:
 
 
 def analyse(campaigns: Sequence[Campaign]) -> Analysis:
-    colours = vpn_colours((vpn for each in campaigns for vpn in each.vpns), thesis.TITLES)
+    colours = vpn_colours(vpn for each in campaigns for vpn in each.vpns)
     profiles = distinct(profile for campaign in campaigns for profile in campaign.profiles)
     samples, summaries = [], []
     kinds: dict[tuple[str, str], dict[tuple[Row, Condition], CellResult]] = {}
@@ -152,7 +152,8 @@ def analyse(campaigns: Sequence[Campaign]) -> Analysis:
             kinds.setdefault((workload, variant), {})[_row(campaign, vpn, colours), condition] = (
                 CellResult(f"cell-{number}-{index}", trials, findings[cell], estimates)
             )
-    shared = sorted(set.intersection(*(set(settings_of(variant)) for _, variant in kinds)))
+    every = (each for campaign in campaigns for each in campaign.observations)
+    shared = sorted(set.intersection(*(set(labels(each.unusual)) for each in every)))
     experiments = _experiments(kinds, shared)
     return Analysis(
         campaigns, pd.concat(samples), pd.concat(summaries), experiments, shared, colours
@@ -195,7 +196,8 @@ def _experiments(
         cells = kinds[workload, variant]
         estimates = [item for cell in cells.values() for item in cell.estimates.items()]
         headline = headline_metric(workload, distinct(name for name, each in estimates if each.n))
-        own = [setting for setting in settings_of(variant) if setting not in shared]
+        unusual = next(iter(cells.values())).trials[0].unusual
+        own = [setting for setting in labels(unusual) if setting not in shared]
         name = slug("-".join([workload, *own])) or "workload"
         if any(name == earlier.name for earlier in experiments):
             name = f"{name}-{len(experiments)}"
@@ -203,6 +205,7 @@ def _experiments(
         experiment = Experiment(
             workload=workload,
             variant=variant,
+            unusual=unusual,
             title=f"{title} ({', '.join(own)})" if own else title,
             name=name,
             headline=headline,

@@ -1,6 +1,5 @@
 """Rules that find the cells whose numbers should not be taken at face value, in any data set."""
 
-import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -9,7 +8,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from meshbench.model.metrics import headline_metric, metric_info
-from meshbench.model.trial import ALL_HOSTS, CellKey, Status
+from meshbench.model.trial import ALL_HOSTS, Cause, CellKey, Status
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.text import WORKLOAD_TITLES, counted, distinct, number
 
@@ -21,8 +20,6 @@ DETOUR_MS = 5.0
 SATURATED_CPU_PERCENT = 90.0
 # A trial's recorded time includes reaching the host, so it may pass its limit by a little.
 LIMIT_SLACK = 1.1
-# How both formats word a test of all links at once that lacks a flow.
-_SOME_FLOWS = re.compile(r"\d+ of \d+ (pairs|flows) ")
 
 
 class Rule(StrEnum):
@@ -132,7 +129,7 @@ def _of_trials(trials: list[Observation], short_limit: float | None) -> dict[Rul
 
 
 def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Rule, str]]:
-    status, reason = each.outcome.status, each.outcome.reason
+    status, reason, cause = each.outcome.status, each.outcome.reason, each.outcome.cause
     too_small = each.mtu is not None and each.mtu_needed is not None and each.mtu < each.mtu_needed
     if short_limit is not None and _outlasted(each, short_limit):
         longer = f"ran past the {short_limit:g} s at which other trials were stopped"
@@ -141,14 +138,14 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
         yield Rule.TIME_LIMIT, f"stopped at {short_limit:g} s, while other trials were given longer"
     elif each.ok:
         pass
-    elif _SOME_FLOWS.match(reason):
+    elif cause is Cause.SOME_FLOWS:
         yield Rule.FAILED_PAIR, reason
     elif status is Status.STALLED:
         yield Rule.DEAD_LINK, reason
-    elif too_small or (status is Status.UNSUPPORTED and "MTU" in reason):
+    elif too_small or cause is Cause.MTU:
         yield Rule.MTU, reason
     else:
-        yield Rule.SETUP if each.failed_in_setup else Rule.FAILED_TRIAL, reason
+        yield Rule.SETUP if cause is Cause.SETUP else Rule.FAILED_TRIAL, reason
     if each.ok and too_small:
         yield Rule.MTU, f"packets of {each.mtu_needed} bytes are fragmented at MTU {each.mtu}"
     if each.ok and each.attempts > 1:

@@ -1,18 +1,18 @@
 """Rows by columns of estimates: what a table or a figure shows."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
+from pathlib import Path
 
 from meshbench.model.trial import BARE_LINK
 from meshbench_analysis.statistics import Estimate
 
 BARE_LINK_COLOUR = "#6b7280"
 # Paul Tol's "muted" scheme and his vibrant orange, which stay apart for colour-blind readers.
-PALETTE = (
-    "#332288", "#882255", "#88ccee", "#ddcc77", "#44aa99",
-    "#117733", "#ee7733", "#aa4499", "#cc6677", "#999933",
-)  # fmt: skip
+_USUAL: dict[str, str] = json.loads(Path(__file__).with_name("colours.json").read_bytes())
+PALETTE = tuple(_USUAL.values())
 _SPARE_COLOURS = ("#0077bb", "#cc3311", "#222222", "#ffaabb", "#bbcc33", "#663333")
 
 
@@ -43,10 +43,9 @@ class Grid:
         return [row[index] for row in self.cells]
 
 
-def vpn_colours(vpns: Iterable[str], usual: Iterable[str]) -> dict[str, str]:
-    """The `usual` VPNs have the same colour in every run. Others get one that is not in use."""
-    colours = dict(zip((name for name in usual if name != BARE_LINK), PALETTE, strict=False))
-    colours[BARE_LINK] = BARE_LINK_COLOUR
+def vpn_colours(vpns: Iterable[str]) -> dict[str, str]:
+    """The usual VPNs have the same colour in every run. Others get one that is not in use."""
+    colours = _USUAL | {BARE_LINK: BARE_LINK_COLOUR}
     present = set(vpns)
     free = [*_SPARE_COLOURS, *(colour for name, colour in colours.items() if name not in present)]
     others = sorted(present - set(colours))

@@ -7,7 +7,7 @@ from meshbench.model.metrics import metric_info
 from meshbench_analysis.experiments import Analysis, Condition, Experiment, by_name
 from meshbench_analysis.grid import Row
 from meshbench_analysis.standings import Standing
-from meshbench_analysis.text import WORKLOAD_TITLES, distinct, number, settings_of
+from meshbench_analysis.text import WORKLOAD_TITLES, distinct, labels, number
 
 PARTLY_FAILED = "!"
 GAP = 2  # between columns
@@ -99,7 +99,7 @@ def _column(standings: list[Standing], shared_settings: Sequence[str]) -> Column
     experiment, workload = first.experiment, first.experiment.workload
     title = WORKLOAD_TITLES.get(workload, workload)
     name = _SHORT_TITLES.get(workload if first.is_headline else first.metric, title)
-    settings = [each for each in settings_of(experiment.variant) if each not in shared_settings]
+    settings = [each for each in labels(experiment.unusual) if each not in shared_settings]
     unit = metric_info(first.metric).unit.removesuffix("/core")
     entries = {}
     for standing in standings:

@@ -1,10 +1,9 @@
 """Writes a table as CSV, Markdown and LaTeX."""
 
-import re
-from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from meshbench_analysis.grid import Grid
+from meshbench_analysis.markdown import markdown_table, markdown_text
 from meshbench_analysis.output import OutputFolder
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.text import CROSS, MARK, number, one_line
@@ -83,22 +82,9 @@ def write_table(table: Table, folder: OutputFolder, stem: str) -> None:
     plain = [[*names, *printed] for names, printed in zip(table.names, table.printed, strict=True)]
     folder.write_csv(f"{stem}.csv", table.header, plain)
     rows = [[*names, *map("".join, cells)] for names, cells in table.marked_rows(MARK)]
-    body = markdown_table(table.header, rows, text_columns=range(_text_columns(table)))
-    folder.write(f"{stem}.md", f"{markdown_text(table.caption + table.legend)}\n\n{body}")
+    body = markdown_table(table.header, rows, range(_text_columns(table), len(table.header)))
+    folder.write(f"{stem}.md", f"{markdown_text(table.caption + table.legend)}\n\n{body}\n")
     folder.write(f"{stem}.tex", _latex(table))
-
-
-def markdown_table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: Container[int]
-) -> str:
-    rule = ["---" if index in text_columns else "---:" for index in range(len(header))]
-    lines = [map(markdown_text, header), rule, *(map(markdown_text, row) for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def markdown_text(text: str) -> str:
-    """An underscore inside a word means nothing to Markdown, so file names stay readable."""
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
 def latex_text(text: str) -> str:

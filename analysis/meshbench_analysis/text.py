@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 MARK = "†"
 CROSS = "\N{MULTIPLICATION SIGN}"
@@ -64,5 +64,5 @@ def profile_title(name: str) -> str:
     return name.capitalize() if name.isalpha() else name
 
 
-def settings_of(variant: str) -> list[str]:
-    return [setting for setting in variant.split(";") if setting]
+def labels(settings: Mapping[str, str]) -> list[str]:
+    return [f"{name}={settings[name]}" for name in sorted(settings)]

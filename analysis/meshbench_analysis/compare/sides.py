@@ -6,11 +6,12 @@ from pathlib import Path
 
 from meshbench.model.errors import BadInputError
 from meshbench.model.names import nearest_hint
+from meshbench.model.settings import spell_settings
 from meshbench.model.trial import CellKey
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.findings import grouped
 from meshbench_analysis.readers.discovery import read_campaigns
-from meshbench_analysis.text import distinct, listed, settings_of
+from meshbench_analysis.text import distinct, listed
 
 _FIELDS = ("vpn", "profile", "tuning")  # the first of a cell's
 
@@ -36,8 +37,8 @@ class Side:
 
         def key(each: Observation) -> CellKey:
             vpn, profile, tuning = ("" if f == ignoring else _value(each, f) for f in _FIELDS)
-            variant = [s for s in settings_of(each.trial.variant) if s.split("=")[0] != ignoring]
-            return (vpn, profile, tuning, each.trial.workload, ";".join(variant))
+            others = {name: text for name, text in each.unusual.items() if name != ignoring}
+            return (vpn, profile, tuning, each.trial.workload, spell_settings(others))
 
         return grouped(self.trials, key)
 
@@ -94,7 +95,7 @@ def _is_folder(text: str) -> bool:
 
 def _choices(campaign: Campaign) -> dict[str, tuple[str, str]]:
     trials = campaign.observations
-    varied = distinct(s.split("=")[0] for each in trials for s in settings_of(each.trial.variant))
+    varied = distinct(name for each in trials for name in each.unusual)
     choices: dict[str, tuple[str, str]] = {}
     for dimension in (*_FIELDS, *varied):
         for value in distinct(_value(each, dimension) for each in trials):

@@ -35,7 +35,9 @@ def _surroundings(side: Side) -> dict[tuple[str, str], str]:
             program, _, version = tool.partition(" ")
             found[name, program] = version
     for name in distinct(each.trial.profile for each in trials):
-        found["" if side.dimension == "profile" else name, "Profile"] = campaign.profiles[name]
+        found["" if side.dimension == "profile" else name, "Profile"] = campaign.profiles[
+            name
+        ].netem
     for name in distinct(each.trial.vpn for each in trials):
         vpn, whose = campaign.vpns[name], "" if side.dimension == "vpn" else name
         facts = {

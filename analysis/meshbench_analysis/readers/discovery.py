@@ -9,7 +9,8 @@ from meshbench.model.errors import BadInputError
 from meshbench.results.run import RECORD_FOLDERS
 from meshbench.system.invocation import command_line
 from meshbench_analysis.campaign import Campaign
-from meshbench_analysis.readers import runs, thesis
+from meshbench_analysis.readers import runs
+from meshbench_analysis.readers.thesis import reader as thesis
 from meshbench_analysis.readers.thesis.layout import PROFILES, is_hidden, looks_like_result
 from meshbench_analysis.text import one_line
 

@@ -1,16 +1,17 @@
 """Reads a run folder that meshbench wrote."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from meshbench.judge.checks import judge
 from meshbench.judge.spoiling import crowding
-from meshbench.model.records import Attempt, MeshRecord
-from meshbench.model.trial import Setting, spell_value
-from meshbench.results.manifest import HostInfo, Manifest, Subject, apart_from_layout
+from meshbench.model.records import HostInfo, MeshRecord
+from meshbench.model.settings import Setting, spell_settings, spell_value
+from meshbench.model.subject import Subject
+from meshbench.model.trial import Cause
 from meshbench.results.run import Run, TrialResult
 from meshbench_analysis.campaign import (
     MEASURING,
@@ -22,8 +23,7 @@ from meshbench_analysis.campaign import (
     Observation,
     VpnInfo,
 )
-from meshbench_analysis.readers.thesis import documents as thesis_documents
-from meshbench_analysis.readers.thesis import tests as thesis_tests
+from meshbench_analysis.readers.iperf3_cpu import tool_cpu
 from meshbench_analysis.text import distinct, one_line
 
 _IMPAIRING = {
@@ -43,28 +43,20 @@ def read(path: Path, name: str) -> Campaign:
         native=True,
         description=manifest.rig.description,
         observations=[],
-        vpns={vpn.name: _vpn(vpn, run.meshes) for vpn in manifest.plan.vpns},
-        profiles={profile.name: profile.netem for profile in manifest.plan.profiles},
+        vpns={vpn.name: _vpn(vpn, run.meshes) for vpn in manifest.plan.subjects},
+        profiles={profile.name: profile for profile in manifest.plan.profiles},
         hosts={host.name: _host(host) for host in manifest.hosts},
         method=_method(run),
-        impairs_batches="batches" in _modes(manifest),
+        impairs_batches="batches" in manifest.plan.modes,
         shared_cores=manifest.rig.shared_cores,
         profile_checks=run.profile_checks,
         warnings=_warnings(run),
         question=manifest.plan.question,
         arguments=manifest.command[1:],
     )
-    has_blocks = any(planned.block for planned in manifest.plan.trials)
     for result in run.results():
         trial = result.trial
-        campaign.vpns.setdefault(trial.vpn, VpnInfo(trial.vpn))
-        campaign.profiles.setdefault(trial.profile, "")
         campaign.observations.append(_observation(result, path, campaign.vpns[trial.vpn]))
-        planned = manifest.plan.trials[result.position]
-        parameters = apart_from_layout(trial.workload, planned.settings)
-        parameters |= manifest.plan.layout_of(planned).settings
-        campaign.observations[-1].parameters = _spelled(parameters)
-        campaign.observations[-1].start = planned.block if has_blocks else trial.repeat
         for attempt in result.attempts:
             phase = MEASURING if attempt is result.attempts[-1] else WAITING
             campaign.spend(trial.vpn, trial.profile, phase, attempt.elapsed)
@@ -76,14 +68,15 @@ def read(path: Path, name: str) -> Campaign:
 def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
     files = [file.relative_to(path).as_posix() for file in result.files]
     each = Observation(result.trial, result.outcome, files, attempts=len(files))
+    cell, each.start = result.planned.cell, result.planned.block.number
+    each.parameters, each.unusual = _spelled(cell.parameters), _spelled(cell.unusual)
     # An attempt that the machine spoiled is no earlier failure of the VPN's.
-    each.attempts -= sum(judge(earlier).spoiled for earlier in result.attempts[:-1])
+    each.attempts -= sum(judge(a).outcome.cause is Cause.MACHINE for a in result.attempts[:-1])
     each.recorded = bool(result.attempts) and result.attempts[-1].number == result.last_number
     if result.attempts:
         last = result.attempts[-1]
         each.facts = _spelled(last.settings | last.facts)
         each.crowded_by = crowding(last)
-        each.failed_in_setup = not each.ok and judge(last).retry
         payload = last.facts.get("payload_bytes")
         if result.trial.workload == "rist" and isinstance(payload, int):
             each.mtu, each.mtu_needed = vpn.mtu, vpn.packet_size(payload + RTP_HEADER)
@@ -96,7 +89,7 @@ def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
             for series in reading.series
             if series.points
         ]
-        each.as_recorded = {**reading.metrics, **_tool_cpu(result.attempts[-1])}
+        each.as_recorded = {**reading.metrics, **tool_cpu(result.attempts[-1])}
         if "throughput" in reading.metrics:
             each.as_recorded.setdefault("throughput_forward", reading.metrics["throughput"])
     return each
@@ -106,30 +99,20 @@ def _spelled(settings: dict[str, Setting]) -> dict[str, str]:
     return {name: one_line(spell_value(settings[name])) for name in sorted(settings)}
 
 
-def _tool_cpu(attempt: Attempt) -> dict[str, float]:
-    for command in attempt.commands:
-        if attempt.trial.workload == "tcp" and command.role == "client":
-            text = command.stdout[command.stdout.find("{") :]
-            try:
-                return thesis_tests.tool_cpu(thesis_documents.Iperf3.model_validate_json(text))
-            except ValidationError:
-                break  # the figure of iperf3's CPU then says that it has no data
-    return {}
-
-
-def _vpn(planned: Subject, meshes: list[MeshRecord]) -> VpnInfo:
-    starts = [mesh for mesh in meshes if mesh.vpn == planned.name]
+def _vpn(subject: Subject, meshes: list[MeshRecord]) -> VpnInfo:
+    starts = [mesh for mesh in meshes if mesh.vpn == subject.name]
     mesh = next((each for each in starts if not each.error), starts[0] if starts else None)
-    title = one_line(mesh.title if mesh else planned.title)
-    overrides = planned.name.partition(":")[2]
-    if overrides not in title:
+    title = one_line(mesh.title if mesh else subject.title)
+    if (overrides := spell_settings(subject.overrides)) not in title:
         title = f"{title} {overrides}"
-    settings = _spelled(planned.settings)
-    if mesh is None:
-        return VpnInfo(title, settings=settings)
-    return VpnInfo(
-        title, mesh.version, mesh.data_plane, mesh.mtu, mesh.family, mesh.binaries, settings
+    info = VpnInfo(
+        title,
+        settings=_spelled(subject.settings),
+        module=subject.module,
+        overrides=_spelled(subject.overrides),
     )
+    measured = {"version", "data_plane", "mtu", "family", "binaries"}
+    return replace(info, **mesh.model_dump(include=measured)) if mesh else info
 
 
 def _host(host: HostInfo) -> dict[str, str]:
@@ -145,11 +128,6 @@ def _host(host: HostInfo) -> dict[str, str]:
     }
 
 
-def _modes(manifest: Manifest) -> list[str]:
-    used = {manifest.plan.layout_of(planned).impair for planned in manifest.plan.trials}
-    return [mode for mode in _IMPAIRING if mode in used]
-
-
 def _method(run: Run) -> dict[str, str]:
     manifest = run.manifest
     plan, rig = manifest.plan, manifest.rig
@@ -160,7 +138,7 @@ def _method(run: Run) -> dict[str, str]:
         "meshbench": manifest.meshbench,
         "Testbed": rig.description,
         "Links": f"{rig.link_mbit:g} Mbit/s" if rig.link_mbit else "not limited by meshbench",
-        "Impairment": f"{rig.backend}; {'; or '.join(_IMPAIRING[m] for m in _modes(manifest))}",
+        "Impairment": f"{rig.backend}; {'; or '.join(_IMPAIRING[m] for m in manifest.plan.modes)}",
         "Preset": plan.preset,
         "Seed of the order": str(plan.seed),
         "Precision": f"cells end at ±{plan.precision * 100:g}%" if plan.precision else "",

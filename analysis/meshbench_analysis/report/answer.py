@@ -8,7 +8,6 @@ from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.experiments import Analysis, Condition
 from meshbench_analysis.findings import Rule
 from meshbench_analysis.grid import Row
-from meshbench_analysis.report.impairment import delay_and_jitter
 from meshbench_analysis.standings import Standing
 from meshbench_analysis.text import counted, distinct, listed, profile_title
 
@@ -73,7 +72,7 @@ def _caveats(analysis: Analysis) -> list[str]:
     few = sum(0 < count < STARTS_FOR_INTERVAL for count in counts)
     bound = sum(any(each.rule is Rule.CPU_BOUND for each in cell.findings) for cell in cells)
     caveats = []
-    if any(each.impairs_batches and any(each.profiles.values()) for each in analysis.campaigns):
+    if any(p.netem for c in analysis.campaigns if c.impairs_batches for p in c.profiles.values()):
         trials = (trial for each in analysis.campaigns for trial in each.observations)
         mixed = any(each.parameters.get("impair") == "packets" for each in trials)
         caveats.append(
@@ -94,7 +93,7 @@ def _caveats(analysis: Analysis) -> list[str]:
     if jittery := distinct(name for each in analysis.campaigns for name in _jittery(each)):
         caveats.append(
             f"Under {listed(jittery)}, jitter exceeds delay. CUBIC's throughput then depends on "
-            "the path's minimum RTT, so a slower VPN can score higher: compare their minimum RTTs."
+            "the path's minimum RTT, so a slower VPN can score higher: compare ping's rtt_min."
         )
     if len(analysis.campaigns) > 1:
         caveats.append(
@@ -108,5 +107,5 @@ def _caveats(analysis: Analysis) -> list[str]:
 
 
 def _jittery(campaign: Campaign) -> list[str]:
-    times = {name: delay_and_jitter(netem) for name, netem in campaign.profiles.items()}
-    return [profile_title(name) for name, (delay, jitter) in times.items() if jitter > delay]
+    netems = {name: profile.impairment for name, profile in campaign.profiles.items()}
+    return [profile_title(name) for name, each in netems.items() if each.jitter_ms > each.delay_ms]

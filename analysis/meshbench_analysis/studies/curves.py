@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.settings import spell_settings
 from meshbench.model.trial import BARE_LINK
 from meshbench_analysis.campaign import all_stalled
 from meshbench_analysis.grid import Row
@@ -116,19 +117,19 @@ def _panels(
     rows: dict[str, Row] = {}
     for place in places:
         if (value := place.values.get(parameter)) and value.number is not None:
-            row = _line_of(place.row, value) if parameter[0] == VPN else place.row
+            row = _line_of(place, parameter[1]) if parameter[0] == VPN else place.row
             line = panels.setdefault(place.without(parameter), {})
             line.setdefault(rows.setdefault(row.vpn, row), {})[value.number] = place
     order = sorted(panels, key=lambda key: [value.number or 0 for value in key])
     return {key: panels[key] for key in order if max(map(len, panels[key].values())) > 1}
 
 
-def _line_of(row: Row, swept: Coordinate) -> Row:
+def _line_of(place: Place, swept: str) -> Row:
     """The row as it would be called without the setting that is swept."""
-    module, _, overrides = row.vpn.partition(":")
-    others = ";".join(each for each in overrides.split(";") if each != swept.label)
-    title = f"{row.title.removesuffix(overrides).strip()} {others}".strip()
-    return Row(title, row.colour, f"{module}:{others}")
+    vpn, row = place.vpn, place.row
+    others = spell_settings({name: text for name, text in vpn.overrides.items() if name != swept})
+    title = f"{row.title.removesuffix(spell_settings(vpn.overrides)).strip()} {others}".strip()
+    return Row(title, row.colour, f"{vpn.module}:{others}")
 
 
 def _lines(lines: dict[Row, dict[float, Place]], metric: str) -> dict[Row, dict[float, Point]]:

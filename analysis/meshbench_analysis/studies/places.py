@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from meshbench.model.netem import KEYWORDS, parse_netem
+from meshbench.model.network import Profile
 from meshbench.model.trial import DEFAULT_TUNING
+from meshbench_analysis.campaign import VpnInfo
 from meshbench_analysis.experiments import Analysis, CellResult, Experiment
 from meshbench_analysis.grid import Row
-from meshbench_analysis.text import distinct, settings_of
+from meshbench_analysis.text import distinct
 
 # Whose a parameter is: a profile and a workload may each have a rate.
 PROFILE, SETTING, VPN, RUN = "profile", "setting", "vpn", "run"
@@ -26,6 +27,7 @@ class Coordinate:
 class Place:
     experiment: Experiment
     row: Row
+    vpn: VpnInfo
     cell: CellResult
     values: dict[Parameter, Coordinate]
 
@@ -39,12 +41,12 @@ def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
     found: dict[str, list[Place]] = {}
     for experiment in analysis.experiments:
         siblings = [each for each in analysis.experiments if each.workload == experiment.workload]
-        varied = distinct(s.split("=")[0] for each in siblings for s in settings_of(each.variant))
+        varied = distinct(name for each in siblings for name in each.unusual)
         for condition in experiment.conditions:
             for row in (row for row in experiment.rows if (row, condition) in experiment.cells):
                 cell, campaign = experiment.cells[row, condition], campaigns[condition.run]
                 planned = cell.trials[0].parameters
-                values = dict(_of_profile(condition.profile))
+                values = dict(_of_profile(campaign.profiles[condition.profile]))
                 label = "" if condition.tuning == DEFAULT_TUNING else f"{condition.tuning} tuning"
                 values[RUN, "tuning"] = Coordinate(label, condition.tuning)
                 values[RUN, "name"] = Coordinate(
@@ -55,7 +57,7 @@ def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
                 for name, text in campaign.vpns[row.vpn].settings.items():
                     values[VPN, name] = _setting(name, text)
                 found.setdefault(experiment.workload, []).append(
-                    Place(experiment, row, cell, values)
+                    Place(experiment, row, campaign.vpns[row.vpn], cell, values)
                 )
     return found
 
@@ -65,21 +67,13 @@ def _setting(name: str, text: str) -> Coordinate:
     return Coordinate(f"{name}={text}", text, float(text) if is_number else None)
 
 
-def _of_profile(name: str) -> Iterator[tuple[Parameter, Coordinate]]:
+def _of_profile(profile: Profile) -> Iterator[tuple[Parameter, Coordinate]]:
     """A profile in netem's words has a parameter for each; any other is one name."""
-    try:
-        netem = parse_netem(name)
-    except ValueError:
-        netem = None
-    if netem is None or "reverse" in name.split():
-        yield (PROFILE, "name"), Coordinate(name, name)
+    netem = profile.impairment
+    if profile.name != profile.netem or netem.reverse:
+        yield (PROFILE, "name"), Coordinate(profile.name, profile.name)
         return
-    clauses: dict[str, list[str]] = {}
-    for word in name.lower().split():
-        if word in KEYWORDS:
-            clause = clauses[word] = []
-        else:
-            clause.append(word)
+    clauses = {keyword: words for keyword, *words in netem.clauses}
     if len(clauses.get("delay", [])) > 1:
         clauses["delay"], clauses["jitter"] = clauses["delay"][:1], clauses["delay"][1:]
     numbers = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from meshbench_analysis.findings import EXPLANATIONS, Rule
-from meshbench_analysis.tables import markdown_table, markdown_text
+from meshbench_analysis.markdown import markdown_list, markdown_table
 from meshbench_analysis.text import counted, distinct, number
 from meshbench_analysis.thesis.chapter import Chapter, Value
 
@@ -35,14 +35,14 @@ def audited(values: Iterable[tuple[str, Value]]) -> Places:
 def audit_text(chapter: Chapter, places: Places, warnings: list[str]) -> str:
     rows = {rule: sorted(_rows(places, rule)) for rule in Rule}
     counts = [(rule, str(len(found))) for rule, found in rows.items()]
-    parts = ["# Audit\n", _KEY, markdown_table(("Finding", "Numbers"), counts, text_columns={0})]
+    parts = ["# Audit\n", _KEY, markdown_table(("Finding", "Numbers"), counts, numeric={1}) + "\n"]
     for rule, found in rows.items():
         if found:
-            table = markdown_table(_HEADER, found, text_columns={0, 1, 5, 6})
+            table = markdown_table(_HEADER, found, numeric={2, 3, 4}) + "\n"
             parts += [f"## {rule}\n", f"{EXPLANATIONS[rule]}\n", table]
     parts += [
         "## Data\n",
-        "".join(f"- {markdown_text(line)}\n" for line in _data(chapter) + warnings),
+        markdown_list(_data(chapter) + warnings) + "\n",
     ]
     return "\n".join(parts)
 

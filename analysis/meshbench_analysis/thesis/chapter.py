@@ -10,10 +10,11 @@ from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.findings import Finding, find, grouped
 from meshbench_analysis.grid import Row, rank_key, vpn_colours
 from meshbench_analysis.readers.thesis import reader as thesis
+from meshbench_analysis.readers.thesis.layout import PROFILES
 from meshbench_analysis.statistics import Estimate
-from meshbench_analysis.text import distinct, profile_title, settings_of
+from meshbench_analysis.text import distinct, profile_title
 
-BASELINE, LOW, MEDIUM, HIGH = thesis.PROFILES
+BASELINE, LOW, MEDIUM, HIGH = PROFILES
 TUNINGS = (DEFAULT_TUNING, "tailscale-style", "reorder-only")
 
 
@@ -111,7 +112,7 @@ class Measurements:
         self.campaign, self.tuning = campaign, tuning
         tuned = [each for each in campaign.observations if each.trial.tuning == tuning]
         self.variants = {
-            workload: _most_like_the_thesis(workload, [each.trial.variant for each in trials])
+            workload: _most_like_the_thesis(workload, trials)
             for workload, trials in grouped(tuned, lambda each: each.trial.workload).items()
         }
         chosen = [
@@ -164,9 +165,9 @@ class Chapter:
         self.runs = runs
         self.main = runs[DEFAULT_TUNING]
         self.vpns = list(self.main.campaign.vpns)
-        self.profiles = distinct([*thesis.PROFILES, *self.main.campaign.profiles])
+        self.profiles = distinct([*PROFILES, *self.main.campaign.profiles])
         self.tunings = distinct([*TUNINGS, *runs])
-        self._colours = vpn_colours(self.vpns, thesis.TITLES)
+        self._colours = vpn_colours(self.vpns)
 
     def row(self, vpn: str) -> Row:
         info = self.main.campaign.vpns.get(vpn)
@@ -220,6 +221,6 @@ def _mean(values: Iterable[float]) -> float | None:
     return statistics.fmean(numbers) if numbers else None
 
 
-def _most_like_the_thesis(workload: str, variants: Sequence[str]) -> str:
-    wanted = set(settings_of(thesis.VARIANTS.get(workload, "")))
-    return min(variants, key=lambda each: (len(wanted ^ set(settings_of(each))), each))
+def _most_like_the_thesis(workload: str, trials: Sequence[Observation]) -> str:
+    wanted = thesis.UNUSUAL.get(workload, {}).items()
+    return min((len(wanted ^ each.unusual.items()), each.trial.variant) for each in trials)[1]

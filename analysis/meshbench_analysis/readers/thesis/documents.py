@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from meshbench_analysis.readers.iperf3_cpu import ToolCpu
+
 Amount = Annotated[float, Field(ge=0, le=1e18, strict=True)]
 
 
@@ -52,11 +54,6 @@ class Windows(BaseModel):
 
 class EndStream(BaseModel):
     sender: Windows = Windows()
-
-
-class ToolCpu(BaseModel):
-    host_total: Amount | None = None
-    remote_total: Amount | None = None
 
 
 class Iperf3End(BaseModel):

@@ -10,7 +10,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from meshbench.model.trial import ALL_HOSTS, BARE_LINK, Outcome, Status, Trial
+from meshbench.model.network import Profile
+from meshbench.model.settings import spell_settings
+from meshbench.model.trial import ALL_HOSTS, BARE_LINK, Cause, Outcome, Status, Trial
+from meshbench.model.validation import explain
 from meshbench.results.files import UnreadableFileError, child, read_json
 from meshbench_analysis.campaign import (
     MEASURING,
@@ -50,49 +53,51 @@ TUNING_BY_SEND_BUFFER = {1572864: "tailscale-style"}
 @dataclass(frozen=True)
 class _Test:
     workload: str
-    variant: str  # netem sat on the sender, so every trial has impair=batches
+    settings: dict[str, str]  # where they differ from the quick preset's
     model: type[BaseModel]
     judge: Callable[[Observation, Any], None]
     enveloped: bool = True
     datagram: int | None = None  # the UDP payload that the tool sends whatever the path
 
+    @property
+    def unusual(self) -> dict[str, str]:
+        return self.settings | {"impair": "batches"}  # netem sat on the sender
+
 
 _TESTS = {
-    "tcp_iperf3.json": _Test("tcp", "direction=both;impair=batches", documents.Iperf3, tests.tcp),
+    "tcp_iperf3.json": _Test("tcp", {"direction": "both"}, documents.Iperf3, tests.tcp),
     "udp_iperf3.json": _Test(
-        "udp", "direction=both;impair=batches;rate=flood", documents.Iperf3, tests.udp
+        "udp", {"direction": "both", "rate": "flood"}, documents.Iperf3, tests.udp
     ),
-    "ping.json": _Test("ping", "impair=batches;interval=0.2", documents.PingResult, tests.ping),
+    "ping.json": _Test("ping", {"interval": "0.2"}, documents.PingResult, tests.ping),
     "qperf.json": _Test(
-        "quic", "connections=8;impair=batches", documents.QuicResult, tests.quic, datagram=1280
+        "quic", {"connections": "8"}, documents.QuicResult, tests.quic, datagram=1280
     ),
-    "nix_cache.json": _Test(
-        "nix-cache", "impair=batches;paths=370", documents.Hyperfine, tests.nix_cache
-    ),
+    "nix_cache.json": _Test("nix-cache", {"paths": "370"}, documents.Hyperfine, tests.nix_cache),
     "rist_stream.json": _Test(
         "rist",
-        "impair=batches;payload=1316",
+        {"payload": "1316"},
         documents.RistResult,
         tests.rist,
         datagram=1316 + RTP_HEADER,
     ),
     "connection_timings.json": _Test(
         "reconnect",
-        "impair=batches",
+        {},
         documents.ConnectionTimings,
         partial(tests.connection, metric="connect_time"),
         enveloped=False,
     ),
     "reboot_connection_timings.json": _Test(
         "reboot",
-        "impair=batches",
+        {},
         documents.ConnectionTimings,
         partial(tests.connection, metric="reconnect_time"),
         enveloped=False,
     ),
 }
-VARIANTS = {test.workload: test.variant for test in _TESTS.values()}
-VARIANTS["parallel"] = "impair=batches"  # both directions at once is its default
+UNUSUAL = {test.workload: test.unusual for test in _TESTS.values()}
+UNUSUAL["parallel"] = {"impair": "batches"}  # both directions at once is its default
 
 
 def is_at(path: Path) -> bool:
@@ -149,7 +154,7 @@ class _Reader:
             description=f"the thesis's harness on {counted(len(self.ring), 'host')}",
             observations=[],
             vpns={},
-            profiles=dict.fromkeys([*present, *profiles], ""),
+            profiles={each: Profile(name=each) for each in (*present, *profiles)},
             hosts={host: {} for host in self.ring},
             method={
                 "Data": "Raw results in the format of Qubasa/vpn-bench, the harness of the Clan "
@@ -190,12 +195,19 @@ class _Reader:
                     self._read_test(folder, test, host, files.get(host, {}).get(name), name)
         if folder.parallel:
             judge = partial(tests.parallel, ring=self.ring)
-            test = _Test("parallel", VARIANTS["parallel"], documents.ParallelResult, judge)
+            test = _Test("parallel", {}, documents.ParallelResult, judge)
             self._read_test(folder, test, ALL_HOSTS, folder.parallel, PARALLEL)
         if stored := self._optional(child(folder.path, "tc_settings.json"), documents.TcSettings):
-            profiles = self.campaign.profiles
-            profiles[folder.profile] = profiles[folder.profile] or _netem(stored.settings)
+            self._learn_profile(folder, _netem(stored.settings))
         self._read_timing(folder)
+
+    def _learn_profile(self, folder: Folder, words: str) -> None:
+        try:
+            if not self.campaign.profiles[folder.profile].netem:
+                self.campaign.profiles[folder.profile] = Profile(name=folder.profile, netem=words)
+        except ValidationError as error:
+            where = self.layout.name(folder.path)
+            self.campaign.warnings.append(f"{where}/tc_settings.json: {explain(error, Profile)}.")
 
     def _read_test(
         self, folder: Folder, test: _Test, host: str, file: Path | None, name: str
@@ -206,7 +218,7 @@ class _Reader:
             vpn=folder.vpn,
             profile=folder.profile,
             workload=test.workload,
-            variant=test.variant,
+            variant=spell_settings(test.unusual),
             source=host,
             target=following or ALL_HOSTS,
             repeat=1,
@@ -214,6 +226,7 @@ class _Reader:
         each = Observation(
             trial, Outcome(status=Status.OK), [self.layout.name(file)] if file else []
         )
+        each.unusual = test.unusual
         self.campaign.observations.append(each)
         if file is None:
             tests.refuse(each, Status.FAILED, f"{name} is missing, though other hosts have one")
@@ -277,7 +290,8 @@ class _Reader:
             tool_failed = each.outcome.reason == tests.NO_OUTPUT
             if each.trial.workload == "quic" and each.mtu < each.mtu_needed and tool_failed:
                 reason = f"the tool's first packet needs MTU {each.mtu_needed}"
-                tests.refuse(each, Status.UNSUPPORTED, f"{reason}, and the tunnel has {vpn.mtu}")
+                reason += f", and the tunnel has {vpn.mtu}"
+                tests.refuse(each, Status.UNSUPPORTED, reason, Cause.MTU)
 
     def _read_timing(self, folder: Folder) -> None:
         file = child(folder.path, "timing_breakdown.json")

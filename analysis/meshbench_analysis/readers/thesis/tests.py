@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from meshbench.model.trial import Outcome, Status
+from meshbench.model.trial import Cause, Outcome, Status
 from meshbench_analysis.campaign import Curve, Observation
 from meshbench_analysis.readers.thesis import documents
 from meshbench_analysis.text import listed, number
@@ -21,8 +21,8 @@ NO_OUTPUT = "the harness raised an exception and kept no output"
 _SETUP_ERRORS = ("unable to read from stream socket", "unable to connect")
 
 
-def refuse(each: Observation, status: Status, reason: str) -> None:
-    each.outcome = Outcome(status=status, reason=reason)
+def refuse(each: Observation, status: Status, reason: str, cause: Cause | None = None) -> None:
+    each.outcome = Outcome(status=status, reason=reason, cause=cause)
     each.metrics, each.unavailable, each.curves = {}, {}, []
 
 
@@ -44,7 +44,7 @@ def tcp(each: Observation, document: documents.Iperf3) -> None:
     each.as_recorded["throughput_forward"] = each.metrics["offered_rate"]
     if not end.sum_sent.bytes:
         each.as_recorded["retransmit_rate"] = 0.0
-    each.as_recorded |= tool_cpu(document)
+    each.as_recorded |= document.end.cpu_utilization_percent.model_dump(exclude_none=True)
     _finish_iperf3(each, document)
 
 
@@ -163,19 +163,12 @@ def failed_command(each: Observation, envelope: documents.Envelope) -> None:
         each.time_limit = envelope.timeout
         refuse(each, Status.TIMEOUT, f"stopped at the time limit of {envelope.timeout:g} s")
     elif message := _iperf3_message(error.stdout or ""):
-        each.failed_in_setup = message.startswith(_SETUP_ERRORS)
-        refuse(each, Status.FAILED, f"iperf3: {message}")
+        cause = Cause.SETUP if message.startswith(_SETUP_ERRORS) else None
+        refuse(each, Status.FAILED, f"iperf3: {message}", cause)
     elif error.returncode is not None:
         refuse(each, Status.FAILED, f"the command exited with status {error.returncode}")
     else:
         refuse(each, Status.FAILED, NO_OUTPUT)
-
-
-def tool_cpu(document: documents.Iperf3) -> dict[str, float]:
-    """iperf3's own CPU time, which the chapter plots. It says nothing about the VPN's."""
-    cpu = document.end.cpu_utilization_percent
-    shares = {"client_cpu": cpu.host_total, "server_cpu": cpu.remote_total}
-    return {name: share for name, share in shares.items() if share is not None}
 
 
 def _iperf3_message(output: str) -> str:
@@ -270,4 +263,4 @@ def _judge_pairs(
         reason = f"{len(rates)} of {len(pairs) + len(absent)} pairs ran"
         if rates:
             reason += f" (at {listed(list(map(number, rates)))} Mbit/s)"
-        refuse(each, status, ", ".join([reason, *problems, *absent]))
+        refuse(each, status, ", ".join([reason, *problems, *absent]), Cause.SOME_FLOWS)

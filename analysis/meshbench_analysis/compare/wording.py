@@ -1,7 +1,7 @@
-"""A comparison as Markdown, padded so that it reads in a terminal too."""
+"""What a comparison says, for a pull request."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from meshbench.model.metrics import metric_info
 from meshbench.model.trial import DEFAULT_TUNING, CellKey
@@ -9,7 +9,7 @@ from meshbench_analysis.campaign import Observation, absence_of
 from meshbench_analysis.compare.comparison import ComparedRow, Comparison
 from meshbench_analysis.evidence.values import shift_between
 from meshbench_analysis.evidence.verdicts import RISK, Verdict
-from meshbench_analysis.tables import markdown_text
+from meshbench_analysis.markdown import markdown_list, markdown_table, markdown_text
 from meshbench_analysis.text import counted, distinct, with_unit
 
 _HEADER = ("CellKey", "Metric", "Before", "After", "Ratio", "Interval", "Verdict")
@@ -28,8 +28,8 @@ def comparison_markdown(comparison: Comparison) -> str:
         f"Before: {markdown_text(comparison.before.title)}. "
         f"After: {markdown_text(comparison.after.title)}.",
         f"{tally.capitalize()}, at a threshold of {comparison.threshold * 100:g}%.",
-        _table(_HEADER, [_row(each) for each in rows], numeric=range(2, 6)),
-        _bullets(notes),
+        markdown_table(_HEADER, [_row(each) for each in rows], numeric=range(2, 6)),
+        markdown_list(notes),
         "Before and after are geometric means over the starts, on the links that both have, and "
         "the ratio is after over before. "
         f"The intervals hold for all {counted(len(rows), 'row')} together, "
@@ -39,13 +39,13 @@ def comparison_markdown(comparison: Comparison) -> str:
     if comparison.unmatched:
         lines = [f"{_name(cell)}: only {side}" for cell, side in comparison.unmatched]
         more = [f"and {len(lines) - _MOST_UNMATCHED} more"] * (len(lines) > _MOST_UNMATCHED)
-        parts += ["### Not compared", _bullets([*lines[:_MOST_UNMATCHED], *more])]
+        parts += ["### Not compared", markdown_list([*lines[:_MOST_UNMATCHED], *more])]
     parts.append("### What else differed")
     if comparison.differences:
-        parts.append(_table(("", "Before", "After"), comparison.differences))
+        parts.append(markdown_table(("", "Before", "After"), comparison.differences))
     else:
         parts.append("Nothing that is recorded.")
-    parts.append(_bullets(comparison.warnings))
+    parts.append(markdown_list(comparison.warnings))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -113,24 +113,3 @@ def _note(line: ComparedRow) -> str:
 
 def _name(cell: CellKey) -> str:
     return ", ".join(part for part in cell if part not in ("", DEFAULT_TUNING))
-
-
-def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join(f"- {markdown_text(line)}" for line in lines)
-
-
-def _table(
-    header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Container[int] = ()
-) -> str:
-    lines = [[markdown_text(text) for text in line] for line in (header, *rows)]
-    widths = [max(4, *map(len, column)) for column in zip(*lines, strict=True)]
-    rule = ["-" * (width - 1) + (":" if n in numeric else "-") for n, width in enumerate(widths)]
-
-    def padded(line: Sequence[str]) -> str:
-        texts = (
-            text.rjust(widths[n]) if n in numeric else text.ljust(widths[n])
-            for n, text in enumerate(line)
-        )
-        return f"| {' | '.join(texts)} |"
-
-    return "\n".join(map(padded, [lines[0], rule, *lines[1:]]))
