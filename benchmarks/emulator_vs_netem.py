@@ -16,7 +16,9 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from meshbench.rigs.lab.rig import Lab
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.host import wait_until
 
 _BACKENDS = ("netem", "emulator")
@@ -44,7 +46,7 @@ def measure(backend: str, profile: str, seed: int, seen: Seen) -> None:
     with Lab(["near", "far"]) as lab:
         near, far = lab.hosts
         near.succeed(["ping", "-c", "1", far.address])
-        lab.impair(profile, "packets", seed)
+        lab.apply(Impair(parse_netem(profile), "packets", seed))
         pings = near.succeed(["ping", "-n", "-c", str(_PINGS), "-i", "0.01", far.address])
         seen.sent += _PINGS
         seen.rtts += map(float, re.findall(r"time=([\d.]+) ms", pings))

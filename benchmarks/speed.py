@@ -21,14 +21,18 @@ from meshbench.catalog.loading import load_catalog
 from meshbench.execute.attempt import Attempter
 from meshbench.execute.watch import Watch
 from meshbench.judge.checks import judge
+from meshbench.model.events import Impair
 from meshbench.model.intervals import median_with_interval
+from meshbench.model.names import Spec
+from meshbench.model.netem import parse_netem
+from meshbench.model.network import Link, Network, nodes_of
+from meshbench.model.plan import Case, Cell
 from meshbench.model.records import Attempt
-from meshbench.model.trial import Trial
-from meshbench.results.manifest import Layout
+from meshbench.model.tuning import Tuning
 from meshbench.results.run import Run
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.host import wait_until
-from meshbench.vpn.mesh import Link, Mesh
+from meshbench.vpn.mesh import Mesh
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.work_folder import WorkFolder
 
@@ -44,10 +48,20 @@ LOADS: dict[str, list[str] | None] = {
 }
 MESHBENCH = [sys.executable, "-m", "meshbench"]
 # Commands that only stand by, while another does the measuring.
-HELPERS = ("server", "resources", "counter", "receiver", "sender", "first-contact", "inventory")
+HELPERS = (
+    "server",
+    "resources",
+    "counter",
+    "arrivals",
+    "receiver",
+    "sender",
+    "first-contact",
+    "inventory",
+)
 RUN_WITHOUT_REPORT = """
 import pathlib, re, sys
-from meshbench.cli import app, running
+from meshbench.cli import running
+from meshbench.cli.app import app
 running._report = lambda *_: 0
 app(sys.argv[1:], standalone_mode=False)
 print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
@@ -90,15 +104,16 @@ def share() -> None:
     show("Measuring, of a standard run's wall time", figure, "90% or more", used >= 0.9 * wall)
 
 
-def by_meshbench(mesh: Mesh, workbench: WorkFolder, workload: str, metric: str) -> float:
+def by_meshbench(mesh: Mesh, work_folder: WorkFolder, workload: str, metric: str) -> float:
     source, target = mesh.ends
-    trial = Trial(vpn="", profile="", workload=workload, source=source, target=target, repeat=1)
-    stage = TrialScope(mesh, workbench, trial, 1, 0)
-    with Watch(mesh.rig) as watch:
-        verdict = judge(Attempter(stage, {"duration": SECONDS}, Layout(hosts=2)).run(0, [], watch))
-    if verdict.reading is None:
-        sys.exit(f"{workload}: {verdict.outcome.reason}")
-    return verdict.reading.metrics[metric]
+    case = Case(workload=workload, settings={"duration": SECONDS})
+    cell = Cell(mesh.choice.subject, Network(nodes=nodes_of([source, target])), Tuning(), case)
+    scope = TrialScope(mesh, work_folder, cell.trial(source, target, 1), 1, 0)
+    with Watch(mesh.testbed) as watch:
+        ruling = judge(Attempter(scope, cell).run([], watch))
+    if ruling.reading is None:
+        sys.exit(f"{workload}: {ruling.outcome.reason}")
+    return ruling.reading.metrics[metric]
 
 
 def bare_iperf3(mesh: Mesh, *options: str) -> float:
@@ -133,16 +148,16 @@ def interleaved(one: Measure, other: Measure, rounds: int = ROUNDS) -> tuple[flo
 
 
 def overhead_on(lab: Lab, vpn: str, tcp_rounds: int) -> None:
-    mesh, workbench = Mesh(lab, choose_vpn(vpn, load_catalog())), WorkFolder(lab.hosts, {})
+    mesh, work_folder = Mesh(lab, choose_vpn(Spec(vpn), load_catalog())), WorkFolder(lab.hosts, {})
     mesh.up()
-    ours_tcp = partial(by_meshbench, mesh, workbench, "tcp", "throughput")
+    ours_tcp = partial(by_meshbench, mesh, work_folder, "tcp", "throughput")
     rates = pairs(ours_tcp, partial(bare_iperf3, mesh), tcp_rounds)
     # Pair by pair, which cancels the machine's drift.
     gap, low, high = median_with_interval([ours / bare - 1 for ours, bare in rates])
     figure = f"{gap:+.2%} ({low:+.2%} to {high:+.2%})"
     show(f"TCP against bare iperf3, {vpn}", figure, "within 2%", abs(gap) <= 0.02)
     ours, bare = interleaved(
-        lambda: by_meshbench(mesh, workbench, "ping", "rtt"), lambda: bare_ping(mesh)
+        lambda: by_meshbench(mesh, work_folder, "ping", "rtt"), lambda: bare_ping(mesh)
     )
     figure = f"{ours - bare:+.3f} ms ({ours:.3f} for {bare:.3f})"
     show(f"RTT against bare ping, {vpn}", figure, "within 0.05 ms", abs(ours - bare) <= 0.05)
@@ -159,16 +174,16 @@ def overhead() -> None:
 def emulator() -> None:
     os.environ["MESHBENCH_LAB_BACKEND"] = "emulator"
     with Lab(["near", "far", "caller", "called"]) as lab:
-        mesh = Mesh(lab, choose_vpn("internal", load_catalog()))
+        mesh = Mesh(lab, choose_vpn(Spec("internal"), load_catalog()))
         mesh.up()
 
         def throughput(words: str) -> float:
-            lab.impair(words, "packets", 0)
+            lab.apply(Impair(parse_netem(words)))
             return bare_iperf3(mesh)
 
         def one_way_ms(words: str, load: list[str] | None, counted: list[float]) -> float:
             """By ping, between two hosts that share the emulator with the load but no link."""
-            lab.impair(words, "packets", 0)
+            lab.apply(Impair(parse_netem(words)))
             with ThreadPoolExecutor() as pool:
                 rtt = pool.submit(bare_ping, mesh, ("caller", "called"), 0.02)
                 if load is not None:

@@ -4,6 +4,7 @@ import csv
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -50,12 +51,14 @@ class Unwatched:
         return lambda *arguments: None
 
 
-def measure(folder, **options):
+def measure(folder, bare_link=True, **options):
     """The results of a run without its report. Skips if a program is missing."""
     if "precision" not in options:
         options.setdefault("repeats", 1)
     try:
-        launch(resolve(RunOptions(**options)), folder, lambda manifest: Unwatched())
+        request = resolve(RunOptions(**options))
+        request = request if bare_link else replace(request, vpns=request.vpns[1:])
+        launch(request, folder, lambda manifest: Unwatched())
     except MissingRequirementError as error:
         if str(error).startswith("Not installed"):
             pytest.skip(str(error))

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from meshbench.model.metrics import HEADLINE_METRICS
+from meshbench.model.network import Profile
 from meshbench.model.trial import Outcome, Status
 from meshbench.plan.availability import survey
 from meshbench.plan.options import RunOptions
@@ -23,7 +24,9 @@ LINK_LEVELS = {"lom": 900, "yuki": 700, "luna": 300}
 def planned(vpns=TEN, **options):
     require("nix-instantiate")
     request = resolve(RunOptions(vpns=vpns, seed=1, **options))
-    return make_plan(request, survey([], request.vpns, [each.workload for each in request.cases]))
+    return make_plan(
+        request, survey([], request.vpns, [each.workload for each in request.workloads])
+    )
 
 
 def simulate(rng, plan, noise, drift, factors=None):
@@ -31,13 +34,16 @@ def simulate(rng, plan, noise, drift, factors=None):
     shared, observations = {}, []
     for each in plan.trials:
         trial = each.trial
-        if each.block not in shared:
-            shared[each.block] = rng.gauss(0, drift)
+        if each.block.number not in shared:
+            shared[each.block.number] = rng.gauss(0, drift)
         level = LINK_LEVELS.get(trial.source, 500) * (factors or {}).get(trial.vpn, 1)
         names = HEADLINE_METRICS[trial.workload][:1]
         names += ("throughput_per_core", "vpn_memory") * (trial.workload == "tcp")
-        metrics = {n: level * math.exp(shared[each.block] + rng.gauss(0, noise)) for n in names}
-        observations.append(Observation(trial, OK, [], metrics, start=each.block))
+        metrics = {
+            n: level * math.exp(shared[each.block.number] + rng.gauss(0, noise)) for n in names
+        }
+        observations.append(Observation(trial, OK, [], metrics, start=each.block.number))
+        observations[-1].unusual = {name: str(value) for name, value in each.cell.unusual.items()}
     return campaign_of(observations)
 
 
@@ -49,7 +55,7 @@ def campaign_of(observations, arguments=("run",)):
         description="",
         observations=observations,
         vpns={each.trial.vpn: VpnInfo(each.trial.vpn) for each in observations},
-        profiles=dict.fromkeys((each.trial.profile for each in observations), ""),
+        profiles={each.trial.profile: Profile(name=each.trial.profile) for each in observations},
         hosts={},
         method={},
         impairs_batches=False,

@@ -10,7 +10,7 @@ from meshbench.model.errors import BadInputError
 from meshbench.model.trial import Status
 from meshbench.results.run import Run
 from meshbench_analysis.compare.comparison import compare
-from meshbench_analysis.compare.markdown import comparison_markdown
+from meshbench_analysis.compare.wording import comparison_markdown
 from runner.recorded import FORMAT_1
 
 

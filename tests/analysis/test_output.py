@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from analysis.made_up import contents
-from meshbench.cli import app
+from meshbench.cli.app import app
 from meshbench.model.errors import BadInputError
 from meshbench_analysis.figures import render
 from meshbench_analysis.output import output_folder

@@ -137,7 +137,7 @@ def test_a_setting_makes_a_row_of_its_own(copy, cell, tmp_path):
     before, after = (rows(tmp_path / "samples.csv", vpn=vpn) for vpn in (name, f"{name}:mtu=1280"))
     assert before and after
     titles = [row["VPN"] for row in rows(tmp_path / "tables/tcp-throughput.csv")]
-    assert len(titles) == len(Run(EXAMPLE).manifest.plan.vpns)
+    assert len(titles) == len(Run(EXAMPLE).manifest.plan.subjects)
     assert sum(title.endswith(" mtu=1280") for title in titles) == 1
 
 

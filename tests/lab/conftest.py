@@ -1,7 +1,7 @@
 import pytest
 
 from meshbench.model.errors import MissingRequirementError
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from running import require
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from meshbench.execute.profile_check import apply_profile
 from meshbench.model.errors import MissingRequirementError
-from meshbench.results.manifest import Profile
+from meshbench.model.network import Profile
 from meshbench.rigs.lab import network
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 
 
 @pytest.fixture

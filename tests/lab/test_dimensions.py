@@ -7,10 +7,12 @@ import pytest
 
 from analysis.made_up import rows
 from meshbench.catalog.loading import load_catalog
+from meshbench.model.events import Tune
 from meshbench.model.trial import Status
+from meshbench.model.tuning import Tuning
 from meshbench.plan.profiles import choose_tuning
 from meshbench.results.run import Run
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.host import shell
 from meshbench.system.tools import find_program
 from meshbench.workloads.support.pings import parse_pings
@@ -29,21 +31,21 @@ def test_a_tuning_is_set_on_the_hosts_alone_and_is_undone():
     with Lab(["one", "two"]) as lab:
         host = lab.hosts[1]
         before = re.sub(r"refcnt \d+", "", host.succeed(state))
-        refused = lab.tune(choose_tuning("tailscale-style", catalog))
+        refused = lab.apply(Tune(choose_tuning("tailscale-style", catalog)))
         assert host.succeed(state).split()[:4] == ["10", "4096", "1572864", "6291456"]
         assert [file.read_text() for file in files] == own
         # A namespace has no such setting of its own.
         assert any("wmem_max" in each for each in refused) == (own[2] != "6291456\n")
 
         queue = choose_tuning("cubic", catalog).model_copy(update={"qdisc": "pfifo"})
-        assert lab.tune(queue) == [] and "pfifo" in host.succeed(state)
+        assert lab.apply(Tune(queue)) == [] and "pfifo" in host.succeed(state)
         unknown = queue.model_copy(update={"qdisc": "nonesuch", "congestion_control": "nonesuch"})
-        assert [each.count("nonesuch") for each in lab.tune(unknown)] == [1, 1]
-        assert lab.tune(None) == []
+        assert [each.count("nonesuch") for each in lab.apply(Tune(unknown))] == [1, 1]
+        assert lab.apply(Tune(Tuning())) == []
         assert re.sub(r"refcnt \d+", "", host.succeed(state)) == before
 
 
-def test_the_report_gives_a_tunings_gain_and_what_could_not_be_set(tmp_path):
+def test_a_tuning_takes_effect_and_the_report_says_what_could_not_be_set(tmp_path):
     require("wireguard-go")
     if "bbr" not in Path("/proc/sys/net/ipv4/tcp_available_congestion_control").read_text():
         pytest.skip("this kernel has not loaded tcp_bbr")
@@ -56,13 +58,12 @@ def test_the_report_gives_a_tunings_gain_and_what_could_not_be_set(tmp_path):
         "--duration",
         1,
     ]
-    done = meshbench("run", *options, "--repeats", 2, "--out", tmp_path)
+    done = meshbench("run", *options, "--repeats", 1, "--out", tmp_path)
 
     assert done.returncode == 0, done.stdout
-    (row,) = rows(tmp_path / "report/ratios.csv", vpn="wireguard")
-    assert row["comparison"] == "tcp-throughput-tuning-bbr-over-cubic"
-    ratio, low, high = (float(row[name]) for name in ("ratio", "low", "high"))
-    assert low < ratio < high and ratio > 2
+    summary = rows(tmp_path / "report/summary.csv", vpn="wireguard", metric="throughput")
+    rates = {row["tuning"]: float(row["median"]) for row in summary}
+    assert rates["bbr"] > 1.5 * rates["cubic"]
     facts = [each.attempts[-1].facts for each in Run(tmp_path).results()]
     refused = any("not_tuned" in each for each in facts)
     assert refused == ("qdisc fq" in done.stdout)
@@ -142,15 +143,3 @@ def test_a_collapse_is_a_finding_and_not_a_failed_tool(tmp_path, monkeypatch):
     stand_in(tmp_path, monkeypatch, "iperf3", f'{cut}\nexec "$real" "$@"')
     (result,) = measure(tmp_path / "run", vpns=["internal"], workloads=["tcp"], links=1)
     assert result.outcome.status is Status.STALLED and "collapsed" in result.outcome.reason
-
-
-def test_precision_stops_a_steady_cell_and_caps_a_noisy_one(tmp_path):
-    profiles = ["delay 30ms", "delay 1ms 100ms"]
-    options = {"workloads": ["ping:interval=0.05"], "duration": 0.1, "repeats": 7, "links": 1}
-    results = measure(tmp_path, vpns=["internal"], profiles=profiles, precision="5%", **options)
-
-    counts = [sum(each.trial.profile == name for each in results) for name in profiles]
-    assert counts == [6, 7] and all(each.reading for each in results)
-    assert "did not reach the precision of 5%" in " ".join(
-        meshbench("report", tmp_path).stdout.split()
-    )

@@ -10,9 +10,11 @@ import pytest
 
 from meshbench.execute.profile_check import apply_profile
 from meshbench.model.errors import MissingRequirementError
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
+from meshbench.model.network import Profile
 from meshbench.model.records import ImpairmentCounters
-from meshbench.results.manifest import Profile
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.host import shell, wait_until
 from meshbench.workloads.support.pings import parse_pings
 
@@ -22,7 +24,7 @@ def lab(monkeypatch):
     monkeypatch.setenv("MESHBENCH_LAB_BACKEND", "emulator")
     with Lab(["one", "two"]) as lab:
         try:
-            lab.impair("delay 1ms", "packets", 0)
+            lab.apply(Impair(parse_netem("delay 1ms")))
         except MissingRequirementError as error:
             pytest.skip(str(error))
         yield lab
@@ -49,7 +51,7 @@ def rtt_while_frozen(lab, seconds, *options):
 # A type of service gives a packet a priority, which moves its timestamp in the kernel's message.
 @pytest.mark.parametrize(("words", "tos"), [("delay 1500ms", "0"), ("delay 1500ms 1ms", "0x10")])
 def test_a_delay_counts_from_the_packets_arrival_and_not_from_its_reading(lab, words, tos):
-    lab.impair(words, "packets", 0)
+    lab.apply(Impair(parse_netem(words)))
     assert 2990 < rtt_while_frozen(lab, 0.8, "-Q", tos) < 3600
 
 

@@ -53,11 +53,10 @@ def test_one_command_measures_four_vpns_and_the_bare_link(tmp_path):
 
 
 @pytest.mark.parametrize("vpn", ["nebula:mtu=1280", "yggdrasil:mtu=1280"], ids=["IPv4", "IPv6"])
-def test_every_workload_runs_through_the_narrowest_tunnel(tmp_path, monkeypatch, vpn):
-    monkeypatch.setattr("meshbench.plan.request.BARE_LINK", vpn)  # leaves the bare link out
+def test_every_workload_runs_through_the_narrowest_tunnel(tmp_path, vpn):
     names = [name for name, each in WORKLOADS.items() if not each.only_when_named]
     workloads = [f"{name}:load=both" if name == "loaded-latency" else name for name in names]
-    results = measure(tmp_path, vpns=[vpn], workloads=workloads, duration=0.5)
+    results = measure(tmp_path, vpns=[vpn], workloads=workloads, duration=0.5, bare_link=False)
 
     assert [each.outcome for each in results if not each.reading] == []
     assert {each.trial.workload for each in results} == set(names)

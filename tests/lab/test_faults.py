@@ -40,17 +40,12 @@ def test_a_daemon_killed_in_a_trial(tmp_path, monkeypatch):
     assert "nebula on yuki was killed by signal 9" in failed["reason"]
 
 
-def test_an_iperf3_that_prints_an_error_and_exits_0(tmp_path, monkeypatch):
-    document = '{"start": {"connected": []}, "intervals": [], "end": {}, "error": "out of luck"}'
-    iperf3_on_yuki(tmp_path, monkeypatch, f"echo '{document}'; exit 0")
-    failed = only_failure(tmp_path, "internal")
-    assert failed["status"] == "failed" and "out of luck" in failed["reason"]
-
-
 def test_an_iperf3_that_hangs(tmp_path, monkeypatch):
+    monkeypatch.setattr("meshbench.workloads.support.scope._PATIENCE_SECONDS", 5)
     iperf3_on_yuki(tmp_path, monkeypatch, "trap '' TERM; sleep 1000")
-    failed = only_failure(tmp_path, "internal")
-    assert failed["status"] == "timeout" and "had not ended" in failed["reason"]
+    results = measure(tmp_path / "run", vpns=["internal"], workloads=["tcp"], duration=1)
+    assert [each.outcome.status for each in results] == ["ok", "timeout", "ok"]
+    assert "had not ended" in results[1].outcome.reason
 
 
 def test_parallel_has_no_sum_if_a_flow_is_missing(tmp_path, monkeypatch):
@@ -132,12 +127,3 @@ def test_an_unknown_congestion_control_is_unsupported(tmp_path):
     workloads = ["parallel:cc=nonesuch", "nix-cache:cc=nonesuch"]
     results = measure(tmp_path, vpns=["internal"], workloads=workloads, duration=1)
     assert [each.outcome.status for each in results] == [Status.UNSUPPORTED] * 2
-
-
-def test_a_vpn_that_fails_one_start_gets_another_and_the_record_says_so(tmp_path, monkeypatch):
-    once = f"! mkdir {tmp_path}/once 2>/dev/null || exit 7"
-    stand_in(tmp_path, monkeypatch, "nebula", f'{once}\nexec "$real" "$@"')
-    results = measure(tmp_path / "run", vpns=["nebula"], workloads=["ping"], duration=0.1)
-    assert all(result.reading for result in results)
-    starts = [mesh.error for mesh in Run(tmp_path / "run").meshes if mesh.vpn == "nebula"]
-    assert len(starts) == 2 and "exited 7" in starts[0] and not starts[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from meshbench.results.run import Run
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.host import shell, wait_until
 from meshbench.system.tools import find_program
 from running import MESHBENCH, ROOT, marked_processes, own_network, require
@@ -109,6 +109,7 @@ def test_it_runs_without_root(tmp_path):
     environment = {
         "PATH": os.defpath,
         "HOME": str(tmp_path),
+        "MESHBENCH_ALLOW_BUSY": "1",
         "VISIBLE": ":".join(map(str, visible)),
         "CLOSED": ":".join(str(each) for each in closed if not closed & set(each.parents)),
     }

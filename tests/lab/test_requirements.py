@@ -14,7 +14,7 @@ from meshbench.plan.options import RunOptions
 from meshbench.plan.request import resolve
 from meshbench.results.run import Run
 from meshbench.rigs.lab import requirements
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.local import ThisMachine
 from meshbench.system.tools import find_program
 from meshbench.workloads.registry import WORKLOADS

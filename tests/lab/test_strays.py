@@ -7,7 +7,7 @@ import pytest
 
 from meshbench.catalog.loading import is_valid_name
 from meshbench.catalog.render import Folders
-from meshbench.rigs.lab.rig import Lab
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.rigs.ssh import paths
 from meshbench.system.host import shell, wait_until
 from meshbench.vpn.leftovers import Baseline

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from nix.workbench import PROJECT, STAND_INS, WorkFolder, lock_nodes
+from nix.workbench import PROJECT, STAND_INS, Workbench, lock_nodes
 
 VARIABLE = "MESHBENCH_FLAKE_INPUTS"
 OLDEST_NIX = (2, 26)
@@ -25,4 +25,4 @@ def workbench(tmp_path_factory):
     version = subprocess.check_output(["nix", "--version"], text=True).strip()
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_NIX:
         pytest.skip(f"needs Nix 2.26 or later, not {version}")
-    return WorkFolder(trees, tmp_path_factory.mktemp("flakes"))
+    return Workbench(trees, tmp_path_factory.mktemp("flakes"))

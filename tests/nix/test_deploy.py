@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from typer.testing import CliRunner
 
-from meshbench.cli import app
+from meshbench.cli.app import app
 from meshbench.model.errors import BadInputError, MeshbenchError, MissingRequirementError
 from nix.workbench import PROJECT, PUBLIC_KEY, fill_in_machines, write
 

@@ -46,7 +46,7 @@ def lock_nodes(flake):
 
 
 @dataclass
-class WorkFolder:
+class Workbench:
     trees: Path
     folder: Path
 

@@ -3,7 +3,9 @@
 import json
 import sys
 
-from meshbench.rigs.lab.rig import Lab
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
+from meshbench.rigs.lab.testbed import Lab
 
 # Batches of ten datagrams of 1,000 bytes.
 _SEND = """
@@ -22,23 +24,23 @@ with Lab(["a", "b"]) as lab:
         return lab.impairment_counters().model_dump()
 
     seen = {"backend": lab.info.backend}
-    lab.impair("delay 50ms loss 10%", "packets", 0)
+    lab.apply(Impair(parse_netem("delay 50ms loss 10%")))
     seen["ping"] = near.succeed(["ping", "-q", "-c", "400", "-i", "0.005", far.address])
     seen["ping_counters"] = lab.impairment_counters().model_dump()
     for mode in ("packets", "batches"):
-        lab.impair("loss 100%", mode, 0)
+        lab.apply(Impair(parse_netem("loss 100%"), mode))
         seen[mode] = counters_after(20)
 
-    lab.impair("delay 2s", "packets", 0)
+    lab.apply(Impair(parse_netem("delay 2s")))
     shrink = "qdisc change dev port2 parent 1:1 handle 2: netem limit 50 delay 60s"
     lab.centre.succeed(["tc", *shrink.split()])
     seen["overflow"] = counters_after(20)
 
-    lab.impair("rate 100kbit limit 10", "packets", 0)
+    lab.apply(Impair(parse_netem("rate 100kbit limit 10")))
     seen["queue"] = counters_after(20)
 
-    lab.impair("delay 50ms 40ms ordered reverse delay 200ms", "packets", 0)
+    lab.apply(Impair(parse_netem("delay 50ms 40ms ordered reverse delay 200ms")))
     seen["ordered"] = near.succeed(["ping", "-c", "100", "-i", "0.01", "-W", "3", far.address])
-    lab.impair("reverse loss 100%", "packets", 0)
+    lab.apply(Impair(parse_netem("reverse loss 100%")))
     seen["forward"] = counters_after(20)
 print(json.dumps(seen))

@@ -3,6 +3,7 @@
 import pytest
 
 from meshbench.execute.bottleneck_check import check_bottlenecks
+from meshbench.model.events import Impair
 from meshbench.model.netem import parse_netem
 from meshbench.rigs.ssh.filters import IFB
 
@@ -17,7 +18,7 @@ def test_each_directions_queue_is_found_and_a_lost_filter_is_noticed(rig):
     def check():
         return list(check_bottlenecks(rig, parse_netem(WORDS), "packets", [(lom, yuki)]).values())
 
-    rig.impair(WORDS, "packets", 0)
+    rig.apply(Impair(parse_netem(WORDS)))
     found = [(each.rate_mbit, each.limit, fault) for each, fault in check()]
     assert found == [(2, 60, ""), (0.5, 1000, "")]
     lom.succeed(["tc", "filter", "del", "dev", IFB, "parent", "9:"])

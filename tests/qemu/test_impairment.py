@@ -6,6 +6,8 @@ import pytest
 
 from meshbench.catalog.loading import load_catalog
 from meshbench.model.errors import HostError
+from meshbench.model.events import ForceRelay, Impair, Tune
+from meshbench.model.netem import parse_netem
 from meshbench.plan.profiles import choose_tuning
 from meshbench.system.host import shell
 
@@ -32,7 +34,7 @@ def test_only_traffic_between_the_hosts_is_impaired_and_never_ssh(rig):
     addresses = [yuki.address, f"{link_local}%eth0", "10.199.0.254"]
     assert [answers(address) for address in addresses] == [True, True, True]
     for mode in ("packets", "batches"):
-        rig.impair("loss 100%", mode, 0)
+        rig.apply(Impair(parse_netem("loss 100%"), mode))
         assert [answers(address) for address in addresses] == [False, False, True]
         assert lom.succeed(["bash", "-c", _GREET_SSHD, yuki.address]) == "SSH-2.0"
 
@@ -44,7 +46,7 @@ def test_each_wire_packet_or_each_batch_draws_its_own_fate(rig):
         return next(t.bytes for t in rig.traffic() if (t.source, t.target) == ("lom", "yuki"))
 
     for mode, draws in (("packets", 200), ("batches", 20)):
-        rig.impair("loss 100%", mode, 0)
+        rig.apply(Impair(parse_netem("loss 100%"), mode))
         before = carried()
         lom.succeed(["/usr/bin/python3", "-IS", "-c", _SEND_BATCHES, yuki.address])
         counters = rig.impairment_counters()
@@ -60,7 +62,7 @@ def test_each_wire_packet_or_each_batch_draws_its_own_fate(rig):
 def test_each_direction_has_its_own_profile(rig):
     lom, yuki, luna = rig.hosts
     for mode, draws in (("packets", 200), ("batches", 20)):
-        rig.impair("delay 1ms 1ms ordered rate 50mbit reverse loss 100%", mode, 0)
+        rig.apply(Impair(parse_netem("delay 1ms 1ms ordered rate 50mbit reverse loss 100%"), mode))
         for target, lost in ((yuki, 0), (luna, draws)):
             lom.succeed(["/usr/bin/python3", "-IS", "-c", _SEND_BATCHES, target.address])
             # The few others are answers: port unreachable.
@@ -73,20 +75,20 @@ def test_a_forced_relay_blocks_all_but_the_hub_and_ssh(rig):
     def answers(target):
         return yuki.run(["ping", "-c", "1", "-W", "2", target.address]).returncode == 0
 
-    rig.force_relay(True)
+    rig.apply(ForceRelay(True))
     assert answers(lom) and not answers(luna)
     assert yuki.succeed(["bash", "-c", _GREET_SSHD, luna.address]) == "SSH-2.0"
-    rig.force_relay(False)
+    rig.apply(ForceRelay(False))
     assert answers(luna)
 
 
 def test_a_tuning_is_set_and_an_owners_qdisc_is_reported_not_replaced(rig):
     lom, yuki, _ = rig.hosts
     state = shell("cd /proc/sys/net; cat ipv4/tcp_congestion_control core/wmem_max; tc qdisc")
-    assert rig.tune(choose_tuning("tailscale-style", load_catalog())) == []
+    assert rig.apply(Tune(choose_tuning("tailscale-style", load_catalog()))) == []
     assert yuki.succeed(state).split()[:2] == ["cubic", "6291456"]
 
-    (refused,) = rig.tune(choose_tuning("bbr", load_catalog()))
+    (refused,) = rig.apply(Tune(choose_tuning("bbr", load_catalog())))
     assert refused.startswith("qdisc fq") and refused.endswith("(on lom)")
     assert "qdisc fq " in yuki.succeed(state) and "qdisc fq " not in lom.succeed(state)
     algorithm, buffer = yuki.succeed(state).split()[:2]

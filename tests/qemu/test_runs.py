@@ -20,16 +20,19 @@ pytestmark = pytest.mark.qemu
 # A controller that stays in the middle of a trial, with all that one can set up.
 _MID_TRIAL = """
 import sys, time
-from meshbench.catalog import load_catalog
-from meshbench.mesh import Mesh
-from meshbench.mesh.choice import choose_vpn
-from meshbench.rigs.ssh import SshTestbed, parse_hosts
+from meshbench.catalog.choice import VpnChoice
+from meshbench.catalog.loading import load_catalog
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
+from meshbench.rigs.ssh.targets import parse_hosts
+from meshbench.rigs.ssh.testbed import SshTestbed
+from meshbench.vpn.mesh import Mesh
 from meshbench.workloads.support import network
 from types import SimpleNamespace
 
 with SshTestbed(parse_hosts(sys.argv[1:], {})) as rig:
-    rig.impair("delay 5ms", "packets", 0)
-    mesh = Mesh(rig, choose_vpn("wireguard", load_catalog()))
+    rig.apply(Impair(parse_netem("delay 5ms")))
+    mesh = Mesh(rig, VpnChoice(load_catalog().modules["wireguard"]))
     mesh.up()
     ends = mesh.ends
     stage = SimpleNamespace(source=ends["lom"], target=ends["yuki"], afterwards=lambda *_: None)

@@ -9,7 +9,7 @@ import pytest
 from meshbench.catalog.declarations import NodeConfig, Vpn
 from meshbench.catalog.loading import Module
 from meshbench.model.errors import HostError
-from meshbench.rigs.rig import Deployment
+from meshbench.rigs.daemons import Deployment
 from meshbench.rigs.ssh.targets import parse_hosts
 from meshbench.rigs.ssh.testbed import SshTestbed
 from meshbench.system.host import in_parallel, wait_until

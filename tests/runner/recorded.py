@@ -1,4 +1,4 @@
-"""A real run in format 1, and ways to alter its attempts."""
+"""A real run in each format, and ways to alter attempts."""
 
 from functools import cache
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from meshbench.results.run import Run
 
 FORMAT_1 = Path(__file__).with_name("format-1")
+FORMAT_2 = Path(__file__).with_name("format-2")
 
 
 @cache

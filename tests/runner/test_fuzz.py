@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import math
+import re
 import shutil
 
 import pytest
@@ -12,22 +14,24 @@ from meshbench.catalog.choice import choose_vpn
 from meshbench.catalog.loading import load_catalog
 from meshbench.judge.checks import judge
 from meshbench.model.errors import BadInputError
-from meshbench.model.names import split_list
+from meshbench.model.metrics import HEADLINE_METRICS, METRICS
+from meshbench.model.names import parse_specs
 from meshbench.model.netem import KEYWORDS, parse_netem
 from meshbench.network.qdiscs import chain_commands
 from meshbench.network.verification import verification_seconds
 from meshbench.plan import sweeps
 from meshbench.plan.cases import choose_cases
-from meshbench.plan.options import parse_counts, parse_percentage
+from meshbench.plan.options import parse_count, parse_percentage
 from meshbench.results.run import Run
 from meshbench.rigs.ssh.targets import parse_hosts
-from runner.recorded import FORMAT_1, attempts, with_command
+from runner.recorded import FORMAT_1, FORMAT_2, attempts, command, with_command
 from running import require
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 ODD = ["0", "1", "100", "1e999", "nan", "-1", "9" * 30, "٣", "²", "$(x)", "${x}", "'", '"', "\0"]
+NUMBERS = ["0", "-1", "1e999", "NaN", "9" * 400, "0.0", "1e-320", "null", '"x"', "[]", ""]
 
 
 def joined(words, separator=""):
@@ -67,11 +71,11 @@ def catalog():
 @given(joined(["tcp:", "nebula:", "fan:", "mtu=", "bin=", "~", "streams=", "mss=", ",", "a=", "@"]))
 def test_options(catalog, text):
     readers = [
-        lambda: [choose_vpn(each, catalog) for each in split_list([text])],
-        lambda: [choose_cases(each, "quick", None) for each in split_list([text])],
+        lambda: [choose_vpn(each, catalog) for each in parse_specs("--vpn", [text])],
+        lambda: [choose_cases(each) for each in parse_specs("--workload", [text])],
         lambda: parse_hosts([text, "b=192.0.2.1"], {}),
         lambda: parse_percentage("--precision", text),
-        lambda: parse_counts("--lab-hosts", [text], 2, 100),
+        lambda: parse_count("--lab-hosts", text, 2, 100),
     ]
     for read in readers:
         try:
@@ -83,7 +87,7 @@ def test_options(catalog, text):
 @settings(seeded, max_examples=400)
 @given(st.dictionaries(st.sampled_from(["name", "delay", "jitter", "loss", "x"]), documents))
 def test_a_studys_entries(entry):
-    for expand in (sweeps.profile_specs, sweeps.named_specs):
+    for expand in (sweeps.profile_words, sweeps.named_specs):
         with contextlib.suppress(sweeps.EntryError):
             assert 0 < len(expand(entry)) <= sweeps.MAX_COMBINATIONS
 
@@ -101,16 +105,16 @@ def test_a_tools_output_with_a_piece_replaced(data):
     assert bool(verdict.reading) != bool(verdict.outcome.reason)
 
 
-@pytest.fixture(scope="module")
-def one_trial(tmp_path_factory):
+@pytest.fixture(scope="module", params=[FORMAT_1, FORMAT_2], ids=lambda path: path.name)
+def one_trial(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("run")
-    shutil.copy(FORMAT_1 / "manifest.json", folder)
+    shutil.copy(request.param / "manifest.json", folder)
     (folder / "attempts").mkdir()
-    shutil.copy(next(FORMAT_1.glob("attempts/000003-*")), folder / "attempts")
+    shutil.copy(next(request.param.glob("attempts/000003-*")), folder / "attempts")
     return folder
 
 
-@settings(seeded, max_examples=300)
+@settings(seeded, max_examples=200)
 @given(st.data())
 def test_a_run_folder_with_a_field_replaced(one_trial, data):
     file = data.draw(st.sampled_from(sorted(one_trial.rglob("*.json"))))
@@ -130,3 +134,29 @@ def test_a_run_folder_with_a_field_replaced(one_trial, data):
         assert file.name == "manifest.json" and str(one_trial) in str(error)
     finally:
         file.write_text(original)
+
+
+@settings(seeded, max_examples=1000)
+@given(st.data())
+def test_damaged_output_gives_a_reason_or_sound_values(data):
+    original = attempts()[data.draw(st.integers(0, len(attempts()) - 1))]
+    role = data.draw(st.sampled_from(sorted({each.role for each in original.commands})))
+    stream = data.draw(st.sampled_from(["stdout", "stdout", "stderr"]))
+    text = getattr(command(original, role), stream)
+    keys = sorted(set(re.findall(r"[a-z_]+\"?\s*[:=]\s*(?=\d)", text)))
+    if keys and data.draw(st.booleans()):
+        key, number = data.draw(st.sampled_from(keys)), data.draw(st.sampled_from(NUMBERS))
+        text = re.sub(re.escape(key) + r"[\d.]+", lambda _: key + number, text)
+    else:
+        start = data.draw(st.integers(0, len(text)))
+        end = data.draw(st.integers(start, len(text)))
+        text = text[:start] + data.draw(st.text(max_size=5)) + text[end:]
+
+    verdict = judge(with_command(original, role, **{stream: text}))
+    assert bool(verdict.reading) != bool(verdict.outcome.reason)
+    if verdict.reading:
+        metrics = verdict.reading.metrics
+        assert metrics.keys() <= METRICS.keys()
+        assert all(0 <= value < math.inf for value in metrics.values())
+        headlines = {*HEADLINE_METRICS[original.trial.workload], "rtt"}
+        assert headlines & metrics.keys()

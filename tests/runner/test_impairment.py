@@ -4,7 +4,8 @@ import statistics
 
 import pytest
 
-from meshbench.model.netem import parse_netem, runs_in_reverse
+from meshbench.model.impairment import runs_in_reverse
+from meshbench.model.netem import parse_netem
 from meshbench.network.fate import fate_drawer
 from meshbench.network.verification import discrepancy, disorder, expectation, probing
 

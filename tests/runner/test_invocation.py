@@ -28,7 +28,7 @@ def clone(tmp_path):
     (clone / "setup/setup.sh").write_text("set_up() { :; }")
     shutil.copy(ROOT / "bench", clone)
     script = clone / ".venv/bin/meshbench"
-    script.write_text(f"#!{sys.executable}\nfrom meshbench.cli import main\nmain()")
+    script.write_text(f"#!{sys.executable}\nfrom meshbench.cli.app import main\nmain()")
     script.chmod(0o755)
     return clone
 

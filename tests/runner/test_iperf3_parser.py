@@ -124,4 +124,4 @@ def test_udp_loss_counts_a_link_that_died_half_way():
 def test_only_a_failed_udp_set_up_is_retried(workload, retried):
     text = '{"start": {"connected": []}, "error": "interrupt - the client has terminated"}'
     verdict = judge(with_command(attempt(workload), "client", stdout=text, ending="deadline"))
-    assert verdict.reading is None and verdict.retry == retried
+    assert verdict.reading is None and verdict.outcome.deserves_retry == retried

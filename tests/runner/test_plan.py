@@ -12,7 +12,9 @@ from running import require
 def plan(**options):
     require("nix-instantiate")
     request = resolve(RunOptions(**{"vpns": ["nebula"], "seed": 1, **options}))
-    return make_plan(request, survey([], request.vpns, [each.workload for each in request.cases]))
+    return make_plan(
+        request, survey([], request.vpns, [each.workload for each in request.workloads])
+    )
 
 
 def sizes(planned):
@@ -33,14 +35,14 @@ def test_quick_repeats_ping_and_tcp_alone_and_goes_round_the_ring():
     assert set(workloads["nebula"]) - set(workloads["internal"]) == {"reconnect"}
     tcp = [each for each in planned.trials if each.trial.cell[::3] == ("nebula", "tcp")]
     assert [each.trial.source for each in tcp] == ["lom", "yuki", "luna"] * 2
-    assert len({each.block for each in tcp}) == 6
+    assert len({each.block.number for each in tcp}) == 6
 
 
 @pytest.mark.parametrize("options", [{"preset": "standard"}, {"repeats": 2}, {"precision": "5%"}])
 def test_a_repeat_is_a_start_also_where_all_links_are_used_at_once(options):
     trials = plan(workloads=["parallel,fan,full-mesh,tcp"], **options).trials
-    starts = {(each.trial.vpn, each.trial.repeat, each.block) for each in trials}
-    assert len(starts) == len({each.block for each in trials})
+    starts = {(each.trial.vpn, each.trial.repeat, each.block.number) for each in trials}
+    assert len(starts) == len({each.block.number for each in trials})
 
 
 def test_a_ring_of_more_links_than_starts_is_covered():
@@ -63,7 +65,9 @@ def test_standard_has_six_trials_in_every_cell(hosts):
 
 
 def test_the_thesis_preset_has_the_thesis_parameters():
-    settings = {each.trial.workload: each.settings for each in plan(preset="thesis").trials}
+    settings = {
+        each.trial.workload: each.cell.case.settings for each in plan(preset="thesis").trials
+    }
     assert (settings["tcp"]["duration"], settings["tcp"]["direction"]) == (30, "both")
     assert settings["parallel"]["duration"] == 60
     assert settings["ping"]["duration"] / settings["ping"]["interval"] == 300
@@ -94,9 +98,9 @@ def test_a_variant_has_one_spelling():
 
 def test_a_vpn_has_one_spelling():
     vpns = ["Nebula:mtu=1280,CIPHER=ChaChaPoly,tinc", "nebula:cipher=aes", "nebula", "internal"]
-    names = [each.name for each in plan(vpns=vpns).vpns]
+    names = [each.name for each in plan(vpns=vpns).subjects]
     assert names == ["internal", "nebula:cipher=chachapoly;mtu=1280", "tinc", "nebula"]
-    assert [each.name for each in plan(vpns=names).vpns] == names
+    assert [each.name for each in plan(vpns=names).subjects] == names
 
 
 def test_the_estimate_allows_a_second_for_each_syn_that_loss_will_take():

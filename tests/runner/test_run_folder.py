@@ -34,13 +34,13 @@ def test_a_damaged_or_missing_attempt_is_a_failed_trial(copy):
 
 
 def test_a_newer_format_is_refused(copy):
-    (copy / "manifest.json").write_text(json.dumps({"format": 2}))
+    (copy / "manifest.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(BadInputError, match="Upgrade meshbench"):
         Run(copy)
 
 
 def test_a_write_that_is_cut_off_leaves_no_half_file(tmp_path, monkeypatch):
-    writer = RunWriter(tmp_path, Run(FORMAT_1).manifest)
+    writer = RunWriter(tmp_path, Run(FORMAT_1).manifest.model_copy(update={"format": 2}))
     writer.add_attempt(0, attempts()[0])
 
     def killed(descriptor):

@@ -7,7 +7,7 @@ import pytest
 from meshbench.execute.load import load_between, parse_usage
 from meshbench.judge.checks import judge
 from meshbench.model.records import ImpairmentCounters, Interference, Load
-from meshbench.model.trial import Outcome, Status
+from meshbench.model.trial import Cause, Outcome, Status
 from runner.recorded import attempt, with_command, with_evidence
 
 TIMEOUT = Outcome(status=Status.TIMEOUT, reason="iperf3 had not ended")
@@ -37,7 +37,7 @@ def beside(original, cores=2, busy=0.0, other=0.0, stolen=0.0, **more):
 )
 def test_only_what_takes_needed_cores_spoils_a_trial(load, reason):
     verdict = judge(beside(attempt("tcp"), **load))
-    assert verdict.spoiled == bool(reason) == (verdict.reading is None)
+    assert (verdict.outcome.cause is Cause.MACHINE) == bool(reason) == (verdict.reading is None)
     assert verdict.outcome.reason.startswith(reason)
     if verdict.reading:
         assert verdict.reading.metrics["other_load"] == load["other"]
@@ -76,7 +76,8 @@ def test_a_stall_spoils_a_short_ping_and_only_the_extremes_of_a_long_one():
     counters = ImpairmentCounters(packets=2000, late_ms=1000, stalled_ms=100)
     stalled = with_evidence(attempt("ping"), impairment=counters)
     assert (
-        judge(stalled).spoiled and judge(with_evidence(attempt("tcp"), impairment=counters)).reading
+        judge(stalled).outcome.cause is Cause.MACHINE
+        and judge(with_evidence(attempt("tcp"), impairment=counters)).reading
     )
     reading = judge(stalled.model_copy(update={"elapsed": 60})).reading
     assert "rtt_p99" in reading.metrics and "stood still" in reading.unavailable["rtt_max"]

@@ -20,7 +20,9 @@ def nix():
 
 def plan(study, **options):
     request = resolve(RunOptions(study=str(study), seed=1, **options))
-    return make_plan(request, survey([], request.vpns, [each.workload for each in request.cases]))
+    return make_plan(
+        request, survey([], request.vpns, [each.workload for each in request.workloads])
+    )
 
 
 def seen(planned, field):
@@ -60,7 +62,7 @@ def test_lists_and_ranges_multiply(tmp_path):
 def test_options_narrow_a_study_and_keep_its_other_settings():
     fan = plan("fan", vpns=["nebula"], workloads=["fan:direction=in"], duration=1, repeats=1)
     assert seen(fan, "variant") == {"direction=in;hosts=5;mss=1200"}
-    assert [each.settings["duration"] for each in fan.trials] == [1, 1]
+    assert [each.cell.case.settings["duration"] for each in fan.trials] == [1, 1]
     both = plan("transports", vpns=["tinc"], profiles=["low"])
     assert seen(both, "vpn") == {"internal", "tinc", "tinc:transport=tcp"}
     assert seen(both, "profile") == {"low"}
@@ -70,7 +72,8 @@ def test_tunings_are_interleaved_and_set_the_congestion_control():
     options = {"profiles": ["low"], "vpns": ["wireguard"], "tunings": ["cubic,bbr"], "repeats": 6}
     trials = plan("tuning", workloads=["tcp", "parallel:cc=cubic"], **options).trials
     assert {
-        (t.trial.tuning, t.trial.workload, t.trial.variant, t.settings["cc"]) for t in trials
+        (t.trial.tuning, t.trial.workload, t.trial.variant, t.cell.case.settings["cc"])
+        for t in trials
     } == {
         ("cubic", "tcp", "", "cubic"),
         ("bbr", "tcp", "", "bbr"),
@@ -92,8 +95,11 @@ def test_the_relay_is_no_end_and_what_cannot_relay_is_named():
 
 def test_real_hosts_take_the_sizes_that_they_can():
     planned = plan("scale", hosts=[f"h{n}=192.0.2.{n}" for n in range(1, 7)])
-    assert {each.layout.hosts for each in planned.trials} == {3, 5}
-    assert planned.hosts == ["h1", "h2", "h3", "h4", "h5"] and "50 hosts" in planned.skipped
+    assert {len(each.nodes) for each in planned.networks} == {3, 5}
+    assert (
+        planned.networks[-1].hosts == ["h1", "h2", "h3", "h4", "h5"]
+        and "50 hosts" in planned.skipped
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,7 +112,7 @@ def test_real_hosts_take_the_sizes_that_they_can():
         ('profiles = [ { delay = { from = "1ms"; to = "1s"; step = "1ms"; }; } ];', "same unit"),
         ("profiles = [ { limit = { from = 2; to = 999999; step = 1; }; } ];", "limit is 1,000"),
         ('vpns = [ { name = "tinc"; transprot = "tcp"; } ];', r"vpns\.0: .*'transport'"),
-        ('vpns = [ { name = "tinc"; mtu = "1400,transport=tcp"; } ];', "its own field"),
+        ('vpns = [ { name = "tinc"; mtu = "1400,transport=tcp"; } ];', r"vpns\.0: .*whole number"),
         ('workloads = [ { name = "tcp"; streams = [ 1 129 ]; } ];', r"workloads\.0: .*streams"),
         ("workloads = [ 7 ];", r"workloads\.0: give a name"),
         ('tunings = [ "brr" ];', "tunings: .*'bbr'"),
@@ -129,6 +135,6 @@ def test_a_wrong_study_is_refused_with_its_file_and_field(tmp_path, body, compla
 
 
 def test_a_refusal_is_status_2_and_starts_nothing(tmp_path):
-    done = meshbench("run", "--study", study_file(tmp_path, "repeats = 1000;"), cwd=tmp_path)
+    done = meshbench("run", "--study", study_file(tmp_path, "repeats = 0;"), cwd=tmp_path)
     assert done.returncode == 2 and "mine.nix: repeats" in done.stderr
     assert not list(tmp_path.glob("runs/*"))

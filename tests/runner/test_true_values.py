@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from meshbench.judge.checks import judge
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Command
 from meshbench.model.trial import Status
@@ -240,3 +241,17 @@ def test_a_step_of_the_clock_is_no_boot():
     altered = attempt("ping").model_copy(update={"commands": pings, "settings": {}})
     with pytest.raises(TrialError, match="clock"):
         WORKLOADS["reboot"].read(altered)
+
+
+@pytest.mark.parametrize(("workload", "role"), [("nix-cache", "copy"), ("reconnect", "contact")])
+def test_a_step_of_the_clock_is_no_download_or_reconnection_time(workload, role):
+    original = attempt(workload)
+    stdout = command(original, role).stdout
+    first, last = map(float, re.findall(r"\d{10}\.\d+", stdout))
+
+    def with_uptime(seconds):
+        said = f"uptime 100.00\n{stdout}uptime {100 + seconds:.2f}\n"
+        return judge(with_command(original, role, stdout=said))
+
+    assert with_uptime(last - first).reading
+    assert "stepped" in with_uptime(last - first + 3).outcome.reason

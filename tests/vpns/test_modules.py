@@ -9,7 +9,9 @@ from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.loading import load_catalog
 from meshbench.catalog.nix import declarations_root
 from meshbench.catalog.render import check_node
-from meshbench.rigs.lab.rig import Lab
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.tools import find_program
 from meshbench.vpn.detours import detours
 from meshbench.vpn.mesh import Mesh
@@ -77,7 +79,7 @@ def test_tinc_meshes_on_a_long_path(tunnels, modules, monkeypatch):
         pytest.skip(f"tinc is not installed. {modules['tinc'].vpn.install.remedy('tinc')}")
     monkeypatch.setattr("meshbench.vpn.mesh.CONNECT_SECONDS", 40)
     with Lab(["one", "two", "three"]) as lab:
-        lab.impair("delay 50ms", "packets", 0)
+        lab.apply(Impair(parse_netem("delay 50ms")))
         mesh = Mesh(lab, VpnChoice(modules["tinc"]))
         mesh.up()
         assert detours(mesh) == []

@@ -34,10 +34,11 @@ def test_wireguard_through_the_hub_is_invalid_on_that_link_alone(tunnels, tmp_pa
     write_variant(tmp_path / "spokes", catalog.modules["wireguard"].file, THROUGH_THE_HUB)
 
     options = ["--vpn", "spokes", "--modules", tmp_path, "--workload", "tcp", "--duration", "1"]
+    options += ["--repeats", "1"]
     done = meshbench("run", *options, "--out", tmp_path / "run")
 
     assert done.returncode == 1, done.stdout + done.stderr
-    assert f"gets a second start: it sent {second}>{third}, {third}>{second} through" in done.stdout
+    assert f"failed a start: it sent {second}>{third}, {third}>{second} through" in done.stdout
     with (tmp_path / "run/report/samples.csv").open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["vpn"] == "spokes"]
     assert {(row["source"], row["target"], row["status"]) for row in rows} == {

@@ -47,7 +47,7 @@ let
       ln -s ${machine.programs.python3.python3} $out/bin/python3
       echo home = ${dirOf machine.programs.python3.python3} > $out/pyvenv.cfg
       printf '%s\n' ${toString (choose { })} ${machine.dependencies} > $out/${machine.sitePackages}/all.pth
-      printf '%s\n' "#!$out/bin/python3" 'from meshbench.cli import main' 'main()' > $out/bin/meshbench
+      printf '%s\n' "#!$out/bin/python3" 'from meshbench.cli.app import main' 'main()' > $out/bin/meshbench
       chmod +x $out/bin/meshbench
     '';
 in
