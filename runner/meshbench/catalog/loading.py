@@ -12,6 +12,7 @@ from meshbench.model.errors import BadInputError
 from meshbench.model.network import Profile
 from meshbench.model.trial import ALL_HOSTS, BARE_LINK
 from meshbench.model.tuning import Tuning
+from meshbench.model.validation import ModelT
 
 NAME_RULE = "lower-case letters, digits and hyphens, starting with a letter, 32 at most"
 
@@ -62,7 +63,7 @@ def load_catalog(module_folders: Sequence[Path] = ()) -> Catalog:
             queries[file] = {"kind": kind, "file": str(file)}
     answers = dict(zip(queries, nix.evaluate(list(queries.values())), strict=True))
 
-    def declared(files: dict[str, Path], kind: type[nix.ModelT]) -> dict[str, nix.ModelT]:
+    def declared(files: dict[str, Path], kind: type[ModelT]) -> dict[str, ModelT]:
         return {
             name: nix.validate(queries[file], kind, answers[file]) for name, file in files.items()
         }

@@ -7,16 +7,15 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from meshbench.model.errors import BadInputError, MissingRequirementError
-from meshbench.model.validation import explain
+from meshbench.model.validation import ModelT, explain
 from meshbench.system.linux import require_linux
 from meshbench.system.tools import NIX_INSTANTIATE, find_program
 
-ModelT = TypeVar("ModelT", bound=BaseModel)
 Query = Mapping[str, Any]
 
 _EVALUATION_SECONDS = 20

@@ -1,9 +1,11 @@
 """Words pydantic's complaints for people."""
 
 import difflib
-from typing import get_args
+from typing import TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 def explain(error: ValidationError, kind: type[BaseModel]) -> str:

@@ -1,7 +1,11 @@
-"""Reads result files as other systems hand them back: any Unicode encoding, any letter case."""
+"""Reads result files, and says what is wrong with one that cannot be read."""
 
 import json
 from pathlib import Path
+
+from pydantic import ValidationError
+
+from meshbench.model.validation import ModelT
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -16,12 +20,20 @@ def read_json(file: Path) -> object:
             raise UnreadableFileError(f"{file.name} is missing or is not a regular file")
         if file.stat().st_size > MAX_FILE_BYTES:
             raise UnreadableFileError(f"{file.name} is over the {MAX_FILE_BYTES >> 20} MiB limit")
-        # Given bytes, json detects UTF-8, -16 and -32, with or without a BOM.
         return json.loads(file.read_bytes())
     except OSError as error:
         raise UnreadableFileError(f"{file.name} cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise UnreadableFileError(f"{file.name} is truncated or is not JSON") from error
+
+
+def validated(file: Path, kind: type[ModelT], document: object) -> ModelT:
+    try:
+        return kind.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the document"
+        raise UnreadableFileError(f"{file.name} is damaged: {field}: {first['msg']}") from error
 
 
 def child(folder: Path, name: str) -> Path:

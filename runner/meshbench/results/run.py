@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from meshbench.judge.checks import judge
 from meshbench.model.errors import BadInputError
 from meshbench.model.plan import PlannedTrial
@@ -16,7 +14,7 @@ from meshbench.model.records import Attempt, MeshRecord, ProfileCheck, Resumptio
 from meshbench.model.settings import RecordT
 from meshbench.model.trial import Outcome, Status, Trial
 from meshbench.results import upgrade
-from meshbench.results.files import UnreadableFileError, child, read_json
+from meshbench.results.files import UnreadableFileError, child, read_json, validated
 from meshbench.results.folder import (
     ATTEMPTS,
     MANIFEST,
@@ -146,17 +144,8 @@ class Run:
         return TrialResult(planned, outcome, reading, attempts, files)
 
     def _read(self, file: Path, kind: type[RecordT]) -> RecordT:
-        record = _validate(file, kind, read_json(file))
+        record = validated(file, kind, read_json(file))
         return upgrade.record(record) if self.manifest.format == 1 else record
-
-
-def _validate(file: Path, kind: type[RecordT], document: object) -> RecordT:
-    try:
-        return kind.model_validate(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or "the document"
-        raise UnreadableFileError(f"{file.name} is damaged: {field}: {first['msg']}") from error
 
 
 def _read_manifest(file: Path) -> Manifest:
@@ -168,7 +157,7 @@ def _read_manifest(file: Path) -> Manifest:
                 f"{file.parent} has results format {version}, and this meshbench reads up to "
                 f"{FORMAT_VERSION}. Upgrade meshbench."
             )
-        return _validate(file, upgrade.Format1Manifest if version == 1 else Manifest, document)
+        return validated(file, upgrade.Format1Manifest if version == 1 else Manifest, document)
     except UnreadableFileError as error:
         raise BadInputError(
             f"Cannot open the run in {file.parent}: {error}. Restore that file from a copy."

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from meshbench.model.network import Profile
 from meshbench.model.settings import spell_settings
 from meshbench.model.trial import ALL_HOSTS, BARE_LINK, Cause, Outcome, Status, Trial
-from meshbench.model.validation import explain
-from meshbench.results.files import UnreadableFileError, child, read_json
+from meshbench.model.validation import ModelT, explain
+from meshbench.results.files import UnreadableFileError, child, read_json, validated
 from meshbench_analysis.campaign import (
     MEASURING,
     RTP_HEADER,
@@ -34,8 +34,6 @@ from meshbench_analysis.readers.thesis.layout import (
     host_of,
 )
 from meshbench_analysis.text import counted, one_line
-
-ModelT = TypeVar("ModelT", bound=BaseModel)
 
 TITLES = {
     title.casefold(): title
@@ -106,15 +104,6 @@ def is_at(path: Path) -> bool:
 
 def read(path: Path, name: str) -> Campaign:
     return _Reader(path, name).read()
-
-
-def _validated(file: Path, model: type[ModelT], document: object) -> ModelT:
-    try:
-        return model.model_validate(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or "the document"
-        raise UnreadableFileError(f"{file.name} is damaged: {field}: {first['msg']}") from error
 
 
 def _netem(stored: documents.TcValues | None) -> str:
@@ -234,7 +223,7 @@ class _Reader:
         try:
             document = read_json(file)
             if test.enveloped:
-                envelope = _validated(file, documents.Envelope, document)
+                envelope = validated(file, documents.Envelope, document)
                 self._read_meta(each, envelope.meta, on_link)
                 if envelope.status == "error":
                     tests.failed_command(each, envelope)
@@ -242,7 +231,7 @@ class _Reader:
                         each.notes.append("the server logged `sendmsg failed: Message too long`")
                     return
                 document = envelope.data
-            payload = _validated(file, test.model, document)
+            payload = validated(file, test.model, document)
         except UnreadableFileError as error:
             reason = f"{self.layout.name(file.parent)}/{error}"
             tests.refuse(each, Status.FAILED, reason)
@@ -318,7 +307,7 @@ class _Reader:
 
     def _optional(self, file: Path, model: type[ModelT]) -> ModelT | None:
         try:
-            return _validated(file, model, read_json(file)) if file.exists() else None
+            return validated(file, model, read_json(file)) if file.exists() else None
         except UnreadableFileError as error:
             self.campaign.warnings.append(f"{self.layout.name(file.parent)}/{error}.")
             return None
