@@ -10,6 +10,7 @@ from scipy import stats
 
 from analysis.simulated import OK, TEN, planned, simulate
 from meshbench.model.metrics import headline_metric
+from meshbench.model.plan import Plan
 from meshbench.model.trial import Outcome, Status, Trial
 from meshbench.workloads.registry import WORKLOADS
 from meshbench_analysis.campaign import Observation
@@ -21,7 +22,7 @@ from meshbench_analysis.findings import grouped
 
 SCALE = int(os.environ.get("MESHBENCH_SIMULATIONS", "1"))  # more of them give the rates exactly
 TRIES = 100 * SCALE
-EVERY_WORKLOAD = tuple(name for name, each in WORKLOADS.items() if not each.needs_real_hosts)
+EVERY_WORKLOAD = tuple(name for name, each in WORKLOADS.items() if not each.events)
 DESIGNS = {
     "default": {},
     "standard": {"preset": "standard", "workloads": EVERY_WORKLOAD},
@@ -87,12 +88,12 @@ def test_compare_rarely_finds_a_change_between_twins(design):
 def test_trials_of_all_links_that_share_a_start_count_once(workload):
     """As plans of format 1 have them: six trials in two starts, each numbered as a repeat."""
     rng, plan = random.Random(1), planned(TEN[:2], workloads=(workload,), repeats=6)
-    trials = [
-        each.model_copy(update={"block": 2 * TEN.index(each.trial.vpn) + (each.trial.repeat > 3)})
-        for each in plan.trials
-        if each.trial.vpn in TEN
+    blocks = [
+        each.model_copy(update={"number": 2 * TEN.index(name) + (each.steps[0].repeat > 3)})
+        for each in plan.blocks
+        if (name := each.subject.name) in TEN
     ]
-    old = plan.model_copy(update={"trials": trials})
+    old = Plan.model_validate({**dict(plan), "blocks": blocks})
     alarms = [Verdict.WORSE in compared(rng, old, 0.02, 0.1) for _ in range(2 * TRIES)]
     assert share(f"Twins called worse, {workload}", alarms) <= 0.05
 
