@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,7 +32,9 @@ def audit(folder):
     found = {}
     for section in (folder / "audit.md").read_text("utf-8").split("\n## ")[1:]:
         title, *lines = section.splitlines()
-        table = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")][2:]
+        table = [re.split(r" +\| +", line.strip("| ")) for line in lines if line.startswith("|")][
+            2:
+        ]
         found[title] = {tuple(row[:2]): tuple(row[2:6]) for row in table}
     return found
 

@@ -1,5 +1,7 @@
 """The audit's rules on data that has nothing to do with the thesis."""
 
+import re
+
 import pytest
 
 from analysis.made_up import audit, cells, download, failure, iperf3, ping, rows, success
@@ -36,7 +38,7 @@ def test_dead_link(run, out):
     documents = [iperf3(1, received=0), iperf3(100, received=98), iperf3(202, received=200)]
     run.add("Acorn", "tcp_iperf3", map(success, documents))
     assert audit_of(run, out)["Dead link"][TCP][:3] == ("101", "151", "149")
-    assert "| Acorn | 101† |" in (out / "tables/tcp_baseline.md").read_text()
+    assert re.search(r"\| Acorn +\| +101† \|", (out / "tables/tcp_baseline.md").read_text())
 
 
 def test_a_ratio_inherits_the_fault_of_its_reference(run, out):

@@ -130,9 +130,8 @@ def test_the_ranking_fits_a_plain_terminal_and_prints_reasons_as_text(copy, cell
 def test_a_setting_makes_a_row_of_its_own(copy, cell, tmp_path):
     name = cell[0].trial.vpn
     for file in copy.rglob("*.json"):
-        file.write_text(
-            re.sub(r'("(?:vpn|name)": )"internal"', rf'\1"{name}:mtu=1280"', file.read_text())
-        )
+        text = file.read_text().replace('"module": "internal"', f'"module": "{name}"')
+        file.write_text(re.sub(r'("(?:vpn|name)": )"internal"', rf'\1"{name}:mtu=1280"', text))
     write_report([copy], tmp_path)
     before, after = (rows(tmp_path / "samples.csv", vpn=vpn) for vpn in (name, f"{name}:mtu=1280"))
     assert before and after

@@ -7,21 +7,21 @@ import pytest
 
 from analysis.legibility import assert_legible
 from analysis.made_up import rows
-from meshbench_analysis import thesis
 from meshbench_analysis.report.writing import write_report
+from meshbench_analysis.thesis.writing import write_thesis
 
 AWKWARD = r"=a&b_c%d$e#{f}~^\input<x>[ü]日本"
 
 
 def test_the_chapters_labels_do_not_overlap(thesis_data, tmp_path, drawings, monkeypatch):
-    thesis.write_thesis(thesis_data.parent, {}, tmp_path)
+    write_thesis(thesis_data.parent, {}, tmp_path)
     assert len(drawings) == 30
     assert_legible(drawings, monkeypatch)
 
 
 def test_awkward_names_and_missing_data_are_legible(run, tmp_path, drawings, monkeypatch):
     run.add_tcp(f"{AWKWARD} with a name that goes on and on", (1, 2, 3), "delay 40ms 3ms loss 1%")
-    thesis.write_thesis(run.path, {}, tmp_path)
+    write_thesis(run.path, {}, tmp_path)
     write_report([run.path], tmp_path)
     assert_legible(drawings, monkeypatch)
 
@@ -61,7 +61,7 @@ def test_the_chapters_tables_compile(chapter_folder, tmp_path):
 def test_names_stay_text(run, tmp_path):
     run.add_tcp(AWKWARD, (1, 2, 3), profile="loss 1%")
     out = tmp_path / "out"
-    thesis.write_thesis(run.path, {}, out)
+    write_thesis(run.path, {}, out)
     page = write_report([run.path], out).page.read_text()
     assert "<x>" not in page and "&lt;x&gt;" in page
     assert rows(out / "tables/tcp_baseline.csv", VPN=f"'{AWKWARD}")  # not a formula

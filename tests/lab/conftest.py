@@ -1,6 +1,10 @@
 import pytest
 
+from meshbench.execute.profile_check import apply_profile
 from meshbench.model.errors import MissingRequirementError
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
+from meshbench.model.network import Network, Profile, nodes_of
 from meshbench.rigs.lab.testbed import Lab
 from running import require
 
@@ -13,3 +17,25 @@ def lab_works():
             lab.require_tunnels()
     except MissingRequirementError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def verify(monkeypatch):
+    """Checks a profile on a lab that may put `loaded` into effect in its place."""
+
+    def checks(lab, words, loaded=None):
+        found, apply = [], type(lab).apply
+        network = Network(
+            nodes=nodes_of([host.name for host in lab.hosts]),
+            profile=Profile(name="mine", netem=words),
+        )
+
+        def mistaken(event):
+            is_swapped = loaded is not None and event.impairment == network.profile.impairment
+            return apply(lab, Impair(parse_netem(loaded)) if is_swapped else event)
+
+        monkeypatch.setattr(lab, "apply", mistaken)
+        apply_profile(lab, network, 0, 1, found.append)
+        return found
+
+    return checks

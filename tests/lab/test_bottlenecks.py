@@ -2,9 +2,7 @@
 
 import pytest
 
-from meshbench.execute.profile_check import apply_profile
 from meshbench.model.errors import MissingRequirementError
-from meshbench.model.network import Profile
 from meshbench.rigs.lab import network
 from meshbench.rigs.lab.testbed import Lab
 
@@ -16,14 +14,8 @@ def lab(monkeypatch):
         yield opened
 
 
-def checked(lab, words):
-    checks = []
-    apply_profile(lab, Profile(name="mine", netem=words), "packets", 0, 1, checks.append)
-    return checks
-
-
-def test_each_direction_is_found_even_if_the_link_is_slower_than_its_rate(lab):
-    there, back = checked(lab, "rate 1mbit limit 40 reverse rate 20gbit")[0].bottlenecks
+def test_each_direction_is_found_even_if_the_link_is_slower_than_its_rate(lab, verify):
+    there, back = verify(lab, "rate 1mbit limit 40 reverse rate 20gbit")[0].bottlenecks
     assert (there.source, there.rate_mbit, there.limit) == ("a", 1, 40)
     assert (back.source, back.rate_mbit, back.limit) == ("b", 20_000, 1000)
 
@@ -36,14 +28,12 @@ def test_each_direction_is_found_even_if_the_link_is_slower_than_its_rate(lab):
         ("rate 5mbit reverse rate 2mbit", "rate 5mbit", "from b to a: its rate is 5 Mbit/s"),
     ],
 )
-def test_a_bottleneck_that_did_not_load_stops_the_run(lab, monkeypatch, words, loaded, said):
-    impair = lab.impair
-    monkeypatch.setattr(lab, "impair", lambda asked, *rest: impair(asked and loaded, *rest))
+def test_a_bottleneck_that_did_not_load_stops_the_run(lab, verify, words, loaded, said):
     with pytest.raises(MissingRequirementError, match=said):
-        checked(lab, words)
+        verify(lab, words, loaded)
 
 
-def test_a_queue_that_is_there_but_gets_no_packets_stops_the_run(lab, monkeypatch):
+def test_a_queue_that_is_there_but_gets_no_packets_stops_the_run(lab, verify, monkeypatch):
     monkeypatch.setattr(network, "reverse_sources", lambda *_: [])
     with pytest.raises(MissingRequirementError, match="from b to a: its rate is 1000 Mbit/s"):
-        checked(lab, "reverse rate 2mbit")
+        verify(lab, "reverse rate 2mbit")

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from meshbench.execute.profile_check import apply_profile
 from meshbench.model.errors import MissingRequirementError
 from meshbench.model.events import Impair
 from meshbench.model.netem import parse_netem
-from meshbench.model.network import Profile
 from meshbench.model.records import ImpairmentCounters
 from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.host import shell, wait_until
@@ -70,21 +68,15 @@ def test_it_counts_the_time_that_a_hypervisor_withheld(lab):
     assert lab.impairment_counters().stolen_ms == 7000
 
 
-def test_only_a_hypervisor_excuses_lateness_when_a_profile_is_verified(lab, monkeypatch):
-    impair = lab.impair
-    monkeypatch.setattr(lab, "impair", lambda words, *rest: impair(words and "delay 9ms", *rest))
-
-    def verify(stolen_ms):
+def test_only_a_hypervisor_excuses_lateness_when_a_profile_is_verified(lab, verify, monkeypatch):
+    def checks(stolen_ms):
         readings = (
             ImpairmentCounters(packets=n, late_ms=30 * n, stolen_ms=stolen_ms * n)
             for n in itertools.count()
         )
         monkeypatch.setattr(lab, "impairment_counters", lambda: next(readings))
-        checks = []
-        profile = Profile(name="short", netem="delay 1ms")
-        apply_profile(lab, profile, "packets", 0, 1, checks.append)
-        return checks
+        return verify(lab, "delay 1ms", loaded="delay 9ms")
 
-    assert all(each.measured_rtt_ms > 17 for each in verify(stolen_ms=5000))
+    assert all(each.measured_rtt_ms > 17 for each in checks(stolen_ms=5000))
     with pytest.raises(MissingRequirementError, match=r"should add 2\.00 ms"):
-        verify(stolen_ms=0)
+        checks(stolen_ms=0)

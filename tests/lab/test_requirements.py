@@ -94,7 +94,7 @@ def test_another_fault_of_the_set_up_is_not_blamed_on_namespaces(tmp_path, monke
 
 def test_hosts_are_named_without_the_hostname_program(tmp_path, monkeypatch, as_user):
     stand_in(tmp_path, monkeypatch, "hostname", f"touch {tmp_path}/used; exit 127")
-    script = """from meshbench.rigs.lab import Lab
+    script = """from meshbench.rigs.lab.testbed import Lab
 with Lab(["one", "two"]) as lab: print(*(h.succeed(["uname", "-n"]).strip() for h in lab.hosts))"""
     assert subprocess.check_output([*as_user, sys.executable, "-c", script]) == b"one two\n"
     assert not (tmp_path / "used").exists()
@@ -103,7 +103,9 @@ with Lab(["one", "two"]) as lab: print(*(h.succeed(["uname", "-n"]).strip() for 
 @pytest.mark.parametrize("has_nix", [True, False])
 def test_on_macos(tmp_path, has_nix):
     script = "import platform; platform.system = lambda: 'Darwin'\n"
-    script += "import meshbench.tools as t; t.find_program = lambda _: None\n" * (not has_nix)
+    script += "import meshbench.system.tools as t; t.find_program = lambda _: None\n" * (
+        not has_nix
+    )
     line = refusal(tmp_path, sys.executable, "-c", f"{script}import meshbench.__main__")
     assert line.startswith("meshbench: Run this on a Linux machine") and "macOS" in line
 

@@ -28,7 +28,7 @@ def test_killed_at_eight_moments_a_run_ends_with_exactly_its_plan(tmp_path):
     require("nebula", "iperf3")
     out, before, rng = tmp_path / "run", own_network(), random.Random(1)
     options = ["--vpn", "nebula", "--profile", "baseline,rate 50mbit", "--repeats", "1"]
-    options += ["--workload", "ping:duration=0.4,parallel:duration=1", "--out", str(out)]
+    options += ["--workload", "ping:duration=0.4,tcp:duration=1", "--out", str(out)]
     kept = {}
     for _ in range(8):
         command = ["resume", str(out)] if Run.is_at(out) else ["run", *options]
@@ -47,11 +47,11 @@ def test_killed_at_eight_moments_a_run_ends_with_exactly_its_plan(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert kept.items() <= contents(out).items() and own_network() == before
     run = Run(out)
-    assert [len(each.files) for each in run.results()] == [1] * 16
+    assert [sum(a.final for a in each.attempts) for each in run.results()] == [1] * 24
     assert [each.trial for each in run.results()] == [
         each.trial for each in run.manifest.plan.trials
     ]
-    assert len({row["file"] for row in samples(out)}) == 16
+    assert len({row["file"] for row in samples(out)}) == 24
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):

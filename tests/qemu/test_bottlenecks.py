@@ -16,7 +16,7 @@ def test_each_directions_queue_is_found_and_a_lost_filter_is_noticed(rig):
     lom, yuki, _ = rig.hosts
 
     def check():
-        return list(check_bottlenecks(rig, parse_netem(WORDS), "packets", [(lom, yuki)]).values())
+        return list(check_bottlenecks(rig, parse_netem(WORDS), [(lom, yuki)]).values())
 
     rig.apply(Impair(parse_netem(WORDS)))
     found = [(each.rate_mbit, each.limit, fault) for each, fault in check()]

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
@@ -75,7 +76,7 @@ def measure(request: Request, out: Path | None) -> int:
     finally:
         if out is None:
             with contextlib.suppress(OSError):  # unless it is empty
-                folder.rmdir()
+                os.removedirs(folder)
 
 
 def measure_the_rest(folder: Path, options: ResumeOptions) -> int:
