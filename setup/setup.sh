@@ -59,7 +59,8 @@ install_python_packages() {
   say "Installing Python packages into $root/.venv"
   is_installed run || "$python" -m venv --clear "$root/.venv" >&2 ||
     lack "cannot make $root/.venv. Use a clone that you can write to."
-  "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+  # Python compiles what it imports, which is a small part of pandas, scipy and matplotlib.
+  "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
     --constraint "$root/constraints.txt" --editable "$project" >&2 ||
     lack "pip failed, as it says above. Check that it can reach its index, and run this again."
   fingerprint | tee "$root/.venv/installed-for-run" > "$root/.venv/installed-for-$1"
