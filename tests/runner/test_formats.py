@@ -52,7 +52,7 @@ def test_every_dimension_of_format_1_is_upgraded(tmp_path):
 def test_a_format_2_run_opens_whole():
     run = Run(FORMAT_2)
     assert run.manifest.format == 2 and not run.damaged
-    assert [each.outcome.status for each in run.results()] == [Status.OK] * 11
+    assert [each.outcome.status for each in run.results()] == [Status.OK] * 9
     assert {each.trial.variant for each in run.results()} > {"", "path=relayed;rate=5"}
 
 

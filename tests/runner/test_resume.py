@@ -91,6 +91,18 @@ def test_a_changed_vpn_or_tool_is_refused_unless_allowed(tmp_path, rig, alpha):
     assert all(each.reading for each in go_on(tmp_path))
 
 
+@pytest.mark.parametrize(("program", "is_refused"), [("iptables", False), ("gtlsclient", True)])
+def test_a_program_that_an_older_run_did_not_use(tmp_path, rig, program, is_refused):
+    interrupt_after(rig, 0)
+    with pytest.raises(KeyboardInterrupt):
+        measure(tmp_path, vpns=["internal"], workloads=["ping,udp,quic"], links=1)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    del manifest["hosts"][0]["tools"][program]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(MissingRequirementError if is_refused else KeyboardInterrupt):
+        go_on(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("place", "value", "complaint"),
     [

@@ -37,7 +37,9 @@ HARMLESS = (
 @pytest.mark.parametrize("stored", STORED)
 def test_every_spelling_of_a_key_is_masked(stored):
     keys = Keys(KeyFiles(), {"lom": KeyFiles(secret={"key": STORED[stored]})})
-    masked = {name: keys.scrub(f"key=[{text}] {HARMLESS}") for name, text in SPELLINGS.items()}
+    masked = {
+        name: keys.secrets.masked(f"key=[{text}] {HARMLESS}") for name, text in SPELLINGS.items()
+    }
     assert masked == dict.fromkeys(SPELLINGS, f"key=[[secret]] {HARMLESS}")
 
 

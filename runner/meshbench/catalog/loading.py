@@ -10,7 +10,7 @@ from meshbench.catalog import nix
 from meshbench.catalog.declarations import Machine, ProfileFile, TuningFile, Vpn
 from meshbench.model.errors import BadInputError
 from meshbench.model.network import Profile
-from meshbench.model.trial import ALL_HOSTS, BARE_LINK
+from meshbench.model.trial import ALL_HOSTS, BARE_LINK, DEFAULT_TUNING
 from meshbench.model.tuning import Tuning
 from meshbench.model.validation import ModelT
 
@@ -76,7 +76,8 @@ def load_catalog(module_folders: Sequence[Path] = ()) -> Catalog:
         modules={name: Module(name, vpn_files[name], vpn) for name, vpn in vpns.items()},
         profiles={profile.name: profile for profile in profiles},
         machines=_in_ring_order(declared(machine_files, Machine), root / "machines"),
-        tunings={tuning.name: tuning for tuning in (Tuning(), *tunings)},
+        tunings={DEFAULT_TUNING: Tuning()}
+        | {t.name: t for t in tunings if t.name != DEFAULT_TUNING},
     )
 
 

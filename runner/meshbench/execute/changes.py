@@ -1,5 +1,6 @@
 """What is different now from when a run's earlier trials were measured."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from meshbench.catalog.choice import VpnChoice
@@ -7,6 +8,14 @@ from meshbench.model.records import HostInfo
 from meshbench.results.run import Run
 from meshbench.rigs.rig import Testbed
 from meshbench.vpn.builds import installed_hashes
+from meshbench.workloads.registry import WORKLOADS
+
+_ALTERNATIVES = {
+    tool.program
+    for workload in WORKLOADS.values()
+    for tool in itertools.chain(*workload.toolsets)
+    if not all(tool in toolset for toolset in workload.toolsets)
+}
 
 
 def changes_since(
@@ -30,7 +39,9 @@ def _of_hosts(run: Run, hosts: Sequence[HostInfo]) -> Iterator[str]:
     for then, now in zip(run.manifest.hosts, hosts, strict=False):
         where = "" if run.manifest.rig.shared_cores else f" on {now.name}"
         for name, value in facts(now).items():
-            if (old := facts(then).get(name, "not used")) != value:
+            # A helper that only a newer meshbench runs changes nothing, but another stack does.
+            old = facts(then).get(name, "not used" if name in _ALTERNATIVES else value)
+            if old != value:
                 yield f"{name}{where} was {old}, and is {value}"
 
 

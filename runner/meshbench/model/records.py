@@ -122,7 +122,7 @@ class Attempt(Record):
     evidence: Evidence | None = None
     interference: Interference | None = None
     fault: Outcome | None = None  # what the output cannot show, such as a dead daemon
-    outcome: Outcome | None = None  # the verdict at the time; readers judge afresh
+    outcome: Outcome | None = None  # the ruling at the time; readers judge afresh
     final: bool = True  # false if another attempt was to follow at once
 
 

@@ -46,9 +46,6 @@ class Keys:
             public=[text for owner in owners for text in owner.public.values()],
         )
 
-    def scrub(self, text: str) -> str:
-        return self.secrets.masked(text)
-
 
 def deployed_secrets(
     module: Module, hosts: Sequence[Host], nodes: Mapping[str, NodeConfig]

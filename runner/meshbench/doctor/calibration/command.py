@@ -6,7 +6,7 @@ from meshbench.doctor.calibration.grid import GRID
 from meshbench.doctor.calibration.suite import Calibrated, LinkGrid, calibrate
 from meshbench.model.errors import BadInputError, MeshbenchError, MissingRequirementError
 from meshbench.model.metrics import METRICS
-from meshbench.model.names import resolve_name, split_list
+from meshbench.model.names import parse_spec, resolve_name, split_list
 from meshbench.plan.availability import survey
 from meshbench.system.invocation import command_line
 from meshbench.system.local import ThisMachine
@@ -53,7 +53,7 @@ def _chosen_grid(names: Sequence[str]) -> LinkGrid:
 
 
 def _name(spec: str) -> str:
-    return spec.partition(":")[0]
+    return parse_spec("--workload", spec).name
 
 
 def _measured(point: Calibrated) -> str:
