@@ -59,8 +59,7 @@ install_python_packages() {
   say "Installing Python packages into $root/.venv"
   is_installed run || "$python" -m venv --clear "$root/.venv" >&2 ||
     lack "cannot make $root/.venv. Use a clone that you can write to."
-  # Python compiles what it imports, which is a small part of pandas, scipy and matplotlib.
-  "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+  "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check \
     --constraint "$root/constraints.txt" --editable "$project" >&2 ||
     lack "pip failed, as it says above. Check that it can reach its index, and run this again."
   fingerprint | tee "$root/.venv/installed-for-run" > "$root/.venv/installed-for-$1"

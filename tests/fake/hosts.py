@@ -80,6 +80,8 @@ class FakeHost(Host):
             return "\n".join(self._rig.leftovers)
         if "sha256sum" in words:
             return f"alphad {self._rig.build * 64}\n"
+        if "command -v" in words:  # no program is missing or unfit
+            return ""
         answers = {"MemTotal": _FACTS, "CLK_TCK": _LOAD, "ss -Hln": "LISTEN"}
         answers |= {"iperf3 --version": f"iperf {self._rig.iperf3}", "alphad --version": "1.0"}
         return next((answer for key, answer in answers.items() if key in words), "")
