@@ -39,6 +39,8 @@ let
           dirs
           settings
           relayed
+          nat
+          stun
           ;
         secret = name: query.secrets.${name} or (throw "hostKeys.secret does not list '${name}'");
       };

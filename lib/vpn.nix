@@ -27,6 +27,24 @@ let
     if text != "" && shorter + "\n" == text then trim shorter else text;
   trimAll = builtins.mapAttrs (_: trim);
 
+  familyOf = address: if builtins.match ".*:.*" address == null then 4 else 6;
+  endpoint = address: port: "${if familyOf address == 6 then "[${address}]" else address}:${toString port}";
+
+  waysTo =
+    host: caller: builtins.filter (address: builtins.elem (familyOf address) caller.families) host.reachedAt;
+  canMeet = one: other: waysTo one other ++ waysTo other one != [ ];
+
+  # On the flat network, a host's one address serves for everything.
+  placed =
+    host:
+    {
+      listen = host.address;
+      reachedAt = [ host.address ];
+      families = [ 4 ];
+      sharesLan = false;
+    }
+    // host;
+
   normalise = {
     files = mapSet (_: file: if builtins.isString file then { text = file; } else file);
     services = mapList (withScripts [
@@ -58,12 +76,33 @@ in
       dirs,
       settings ? { },
       relayed ? false,
+      nat ? false,
+      stun ? [ ],
     }:
     let
-      members = map (member: member // { public = trimAll member.public; }) hosts;
+      own = builtins.head (builtins.filter (member: member.name == host) (map placed hosts));
+      asSeenFromHere =
+        member:
+        let
+          usable = waysTo member own;
+        in
+        member
+        // {
+          public = trimAll member.public;
+          reach = if usable == [ ] then null else builtins.head usable;
+        };
+      members = map (member: asSeenFromHere (placed member)) hosts;
       arguments = {
-        inherit secret dirs relayed;
-        self = builtins.head (builtins.filter (member: member.name == host) members);
+        inherit
+          secret
+          dirs
+          relayed
+          nat
+          stun
+          endpoint
+          canMeet
+          ;
+        self = asSeenFromHere own;
         peers = builtins.filter (member: member.name != host) members;
         hub = builtins.head members;
         shared = trimAll shared;

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from meshbench.model.access import Access, NatCheck
 from meshbench.model.network import Profile
 from meshbench.model.records import ProfileCheck
 from meshbench.model.trial import ALL_HOSTS, Outcome, Status, Trial
@@ -21,7 +22,7 @@ class Curve:
 
 @dataclass
 class Observation:
-    """One trial. `metrics` is empty unless its status is ok."""
+    """One trial. Unless its status is ok, `metrics` holds only what that status itself says."""
 
     trial: Trial
     outcome: Outcome
@@ -36,11 +37,13 @@ class Observation:
     # What the thesis's rules average, which includes dead links and partial sums.
     as_recorded: dict[str, float] = field(default_factory=dict)
     start: int = 0  # trials with the same number shared one start of their VPN
+    path: str = ""  # that its traffic took
     attempts: int = 1
     recorded: bool = True  # false if it never ran, or its file is damaged
     crowded_by: str = ""  # other work, where the run allowed that
     seconds: float | None = None  # of the attempt that counts
     time_limit: float | None = None  # known only of a trial that hit it
+    time_waited: float | None = None  # by one that was unreachable
     lost_runs: int = 0  # of a trial that is itself an average of several runs
     mtu: int | None = None
     mtu_needed: int | None = None
@@ -48,6 +51,10 @@ class Observation:
     @property
     def ok(self) -> bool:
         return self.outcome.status is Status.OK
+
+    @property
+    def nat(self) -> str:
+        return self.parameters.get("nat", "")
 
     @property
     def is_evidence(self) -> bool:
@@ -63,15 +70,18 @@ class Observation:
         return source if target in (ALL_HOSTS, source) else f"{source}→{target}"
 
 
-def all_stalled(trials: Sequence[Observation]) -> bool:
-    return {each.outcome.status for each in trials} == {Status.STALLED}
+def common_finding(trials: Sequence[Observation]) -> str:
+    """The status that all of them have, if it is a finding about their VPN."""
+    statuses = {each.outcome.status for each in trials}
+    is_finding = statuses in ({Status.STALLED}, {Status.UNREACHABLE})
+    return str(statuses.pop()) if is_finding else ""
 
 
 def absence_of(trials: Sequence[Observation]) -> str:
     """The word for trials of which none gave the value."""
     if any(each.ok for each in trials):
         return "unavailable"
-    return "stalled" if all_stalled(trials) else "failed"
+    return common_finding(trials) or "failed"
 
 
 @dataclass(frozen=True)
@@ -104,6 +114,8 @@ class Campaign:
     impairs_batches: bool
     shared_cores: bool = False
     profile_checks: list[ProfileCheck] = field(default_factory=list)
+    nat_checks: list[NatCheck] = field(default_factory=list)
+    accesses: dict[str, Access] = field(default_factory=dict)  # the most open first
     warnings: list[str] = field(default_factory=list)
     question: str = ""  # of its study
     arguments: list[str] = field(default_factory=list)  # of the `meshbench` that measured it

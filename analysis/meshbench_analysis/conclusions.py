@@ -8,9 +8,11 @@ from meshbench.model.intervals import STARTS_FOR_INTERVAL
 from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.evidence.verdicts import RISK, Verdict
 from meshbench_analysis.experiments import Analysis
+from meshbench_analysis.outcomes import OutcomeTable
 from meshbench_analysis.standings import Standing, standings
 from meshbench_analysis.studies.contrasts import Contrast, contrasts
 from meshbench_analysis.studies.places import places_by_workload
+from meshbench_analysis.studies.traversal import NatMatrix, nat_matrices
 from meshbench_analysis.text import distinct
 
 _GAPS = (0.2, 0.1, 0.05)
@@ -27,14 +29,24 @@ class Conclusions:
     standings: list[Standing]
     contrasts: list[Contrast]
     next_runs: list[NextRun]
+    nat: list[NatMatrix]
+
+    @property
+    def overviews(self) -> list[OutcomeTable]:
+        return [each.overview for each in self.nat]
+
+    @property
+    def outcome_tables(self) -> list[OutcomeTable]:
+        return [*self.overviews, *(grid for each in self.nat for grid in each.grids)]
 
 
 def conclude(analysis: Analysis) -> Conclusions:
     contrasted = contrasts(places_by_workload(analysis), RISK / 2)
-    found = standings(analysis.experiments, RISK / 2 if contrasted else RISK)
+    found = standings(analysis.ranked, RISK / 2 if contrasted else RISK)
     campaign, *others = analysis.campaigns
     can_repeat = not others and campaign.arguments[:1] == ["run"]
-    return Conclusions(found, contrasted, list(_next_runs(campaign, found)) if can_repeat else [])
+    next_runs = list(_next_runs(campaign, found)) if can_repeat else []
+    return Conclusions(found, contrasted, next_runs, nat_matrices(analysis))
 
 
 def _next_runs(campaign: Campaign, found: Sequence[Standing]) -> Iterator[NextRun]:

@@ -6,7 +6,9 @@ from functools import partial
 from meshbench_analysis.experiments import Experiment
 from meshbench_analysis.figures.bars import interval_bars
 from meshbench_analysis.figures.heatmap import heatmap
+from meshbench_analysis.figures.outcome_grid import outcome_grid
 from meshbench_analysis.figures.render import Drawing
+from meshbench_analysis.outcomes import OutcomeTable, write_outcomes
 from meshbench_analysis.output import OutputFolder
 from meshbench_analysis.tables import grid_table, write_table
 
@@ -29,6 +31,16 @@ def experiment_drawings(
             stem = f"{prefix}figures/{experiment.name}-{metric}-{kind}"
             files = [folder.file(f"{stem}.{suffix}") for suffix in ("png", "svg", "pdf")]
             drawings.append(Drawing(partial(plot, experiment.grid(metric)), files))
+    return drawings
+
+
+def outcome_files(tables: Sequence[OutcomeTable], folder: OutputFolder) -> list[Drawing]:
+    """Writes the tables, and returns their figures."""
+    drawings = []
+    for table in tables:
+        write_outcomes(table, folder)
+        files = [folder.file(f"figures/{table.name}.{suffix}") for suffix in ("png", "svg", "pdf")]
+        drawings.append(Drawing(partial(outcome_grid, table), files))
     return drawings
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from meshbench.model.metrics import headline_metric, metric_info
 from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING
 from meshbench_analysis import tidy
-from meshbench_analysis.campaign import Campaign, Observation, all_stalled
+from meshbench_analysis.campaign import Campaign, Observation, common_finding
 from meshbench_analysis.findings import Finding, find, grouped
 from meshbench_analysis.grid import Grid, Row, vpn_colours
 from meshbench_analysis.statistics import Estimate
@@ -23,6 +23,7 @@ from meshbench_analysis.text import (
 )
 
 BARE_LINK_TITLE = "Bare link"
+_DRAWN_TOGETHER = ("traversal",)
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,11 @@ class Analysis:
     shared_settings: list[str]  # of every trial, so left out of the titles
     colours: dict[str, str]
 
+    @property
+    def ranked(self) -> list[Experiment]:
+        """Those that have a table and an order of their own. The others are drawn together."""
+        return [each for each in self.experiments if each.workload not in _DRAWN_TOGETHER]
+
     def row(self, campaign: Campaign, vpn: str) -> Row:
         return _row(campaign, vpn, self.colours)
 
@@ -172,7 +178,7 @@ def _estimate(record: dict[str, Any], trials: list[Observation], marked: bool) -
             failed=record["failed"],
             marked=marked,
             unavailable="; ".join(reasons),
-            stalled=all_stalled(trials),
+            finding=common_finding(trials),
         )
     return Estimate(
         value=record["median"],

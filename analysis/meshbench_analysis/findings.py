@@ -25,6 +25,7 @@ LIMIT_SLACK = 1.1
 class Rule(StrEnum):
     FAILED_PAIR = "Failed pair"
     DEAD_LINK = "Dead link"
+    UNREACHABLE = "Unreachable"
     TIME_LIMIT = "Changed time limit"
     SETUP = "Set-up failure"
     MTU = "MTU too small"
@@ -40,6 +41,7 @@ class Rule(StrEnum):
 EXPLANATIONS = {
     Rule.FAILED_PAIR: "A sum over all links at once has a value only if every flow ran.",
     Rule.DEAD_LINK: "The connection was made, and the receiver then got no bytes.",
+    Rule.UNREACHABLE: "In some starts the members did not find each other through their NAT.",
     Rule.TIME_LIMIT: "Trials of one workload ran under different time limits, so which VPNs "
     "finished says more about the limit than about the VPNs.",
     Rule.SETUP: "The tool failed while it set up its test, before it measured anything. "
@@ -142,6 +144,8 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
         yield Rule.FAILED_PAIR, reason
     elif status is Status.STALLED:
         yield Rule.DEAD_LINK, reason
+    elif status is Status.UNREACHABLE:
+        yield Rule.UNREACHABLE, reason
     elif too_small or cause is Cause.MTU:
         yield Rule.MTU, reason
     else:
@@ -176,7 +180,7 @@ def _uneven(trials: list[Observation]) -> str:
     measured = (name for each in trials for name in each.metrics)
     workload = trials[0].trial.workload
     metric = headline_metric(workload, dict.fromkeys(measured))
-    medians = link_medians(trials, metric)
+    medians = {} if metric_info(metric).yes_or_no else link_medians(trials, metric)
     if not medians or max(medians.values()) <= UNEVEN_RATIO * min(medians.values()):
         return ""
     return f"{WORKLOAD_TITLES.get(workload, workload)} shows {_by_link(medians, metric)}"

@@ -47,15 +47,15 @@ class Scorecard:
 
 def scorecard(analysis: Analysis, standings: Sequence[Standing], width: int) -> Scorecard:
     """Where not all columns fit, those that support a comparison come first."""
-    every = _rows(analysis.experiments)
+    every = _rows(analysis.ranked)
     rows: dict[Condition, list[Row]] = {}
     for condition, own in every.items():
         if rows and sum(len(each) + 1 for each in (*rows.values(), own)) > _MOST_LINES:
             break
         rows[condition] = own
     names = [f"{each}:" for each in rows] + [row.title for own in rows.values() for row in own]
-    name_width = min(_LONGEST_NAME, max(map(len, names)))
-    failures = _failures(analysis.experiments, rows)
+    name_width = min(_LONGEST_NAME, max(map(len, names), default=0))
+    failures = _failures(analysis.ranked, rows)
     room = width - name_width - (failures.width + GAP if failures else 0)
     columns: list[Column] = []
     left_out = []

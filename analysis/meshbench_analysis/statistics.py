@@ -18,7 +18,7 @@ class Estimate:
     marked: bool = False  # it rests on a finding
     unavailable: str = ""
     samples: tuple[float, ...] = ()
-    stalled: bool = False  # every trial did: the VPN's fault, and not a tool's
+    finding: str = ""  # the status of every trial, where that is the VPN's doing and not a tool's
 
     @property
     def crossed(self) -> bool:
@@ -29,9 +29,7 @@ class Estimate:
         """The word for a cell that has no value."""
         if self.unavailable:
             return "unavailable"
-        if self.stalled:
-            return "stalled"
-        return "failed" if self.failed else "no data"
+        return self.finding or ("failed" if self.failed else "no data")
 
 
 def interval_kind(starts: int) -> str:

@@ -9,6 +9,7 @@ from rich.text import Text
 from meshbench.system.invocation import command_line
 from meshbench_analysis.experiments import Experiment
 from meshbench_analysis.findings import Rule, grouped
+from meshbench_analysis.outcomes import OutcomeTable
 from meshbench_analysis.report.writing import Report
 from meshbench_analysis.scorecard import GAP, PARTLY_FAILED, Scorecard, scorecard
 from meshbench_analysis.standings import Standing
@@ -16,16 +17,19 @@ from meshbench_analysis.text import MARK, counted, distinct, listed, one_line
 
 _MOST_FAILURES = 5
 _MOST_VERDICTS = 8
+_MOST_TABLES = 3
 
 
 def print_report(report: Report, console: Console, said: Container[str] | None = None) -> None:
     """`said` has the notices of a run that has just printed them, and its failures with them."""
     analysis, conclusions = report.analysis, report.conclusions
     card = scorecard(analysis, conclusions.standings, console.width)
+    tables = [_outcomes(each, console) for each in conclusions.overviews[:_MOST_TABLES]]
+    for table in [_table(card, console), *tables] if card.rows else tables:
+        console.print()
+        console.print(table)
     console.print()
-    console.print(_table(card, console))
-    console.print()
-    lines = [*_verdicts(conclusions.standings), *_remarks(card, analysis.experiments)]
+    lines = [*_verdicts(conclusions.standings), *_remarks(card, analysis.ranked)]
     lines += _failures(analysis.experiments) if said is None else []
     for line in lines:
         console.print(_text(line, console))
@@ -68,6 +72,17 @@ def _table(card: Scorecard, console: Console) -> Table:
     return table
 
 
+def _outcomes(outcomes: OutcomeTable, console: Console) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, GAP))
+    table.add_column(_text(outcomes.subtitle, console), overflow="fold")
+    for heading, _ in outcomes.columns:
+        table.add_column(_text(heading, console), overflow="fold")
+    for row, entries in zip(outcomes.rows, outcomes.entries, strict=True):
+        texts = (_text(str(each or ""), console) for each in entries)
+        table.add_row(_text(row.title, console), *texts)
+    return table
+
+
 def _verdicts(standings: Sequence[Standing]) -> Iterator[str]:
     is_one_network = len({each.condition for each in standings}) == 1
 
@@ -106,7 +121,7 @@ def _failures(experiments: Sequence[Experiment]) -> Iterator[str]:
         for experiment in experiments
         for (row, condition), cell in experiment.cells.items()
         for trials in grouped(cell.trials, lambda each: each.outcome).values()
-        if not trials[0].ok
+        if not trials[0].ok and not trials[0].metrics
     ]
     for title, trials in failures[:_MOST_FAILURES]:
         links, outcome = ", ".join(distinct(each.link for each in trials)), trials[0].outcome

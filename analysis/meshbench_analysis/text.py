@@ -22,6 +22,7 @@ WORKLOAD_TITLES = {
     "reconnect": "Reconnect",
     "full-mesh": "Full mesh",
     "reboot": "Reboot",
+    "traversal": "NAT traversal",
 }
 
 
@@ -37,6 +38,11 @@ def number(value: float) -> str:
 
 def with_unit(value: float, unit: str) -> str:
     return f"{number(value)}{'' if unit in ('%', '', CROSS) else ' '}{unit}"
+
+
+def seconds_text(seconds: float) -> str:
+    """A start or a recovery is timed to about a tenth of a second."""
+    return f"{seconds:,.0f} s" if seconds >= 9.95 else f"{max(seconds, 0):.1f} s"
 
 
 def counted(count: int, noun: str) -> str:

@@ -17,6 +17,7 @@ CELL = ["vpn", "profile", "tuning", "workload", "variant"]
 TRIAL = [*CELL, "source", "target", "repeat"]
 SAMPLE_COLUMNS = [
     *TRIAL, "status", "metric", "value", "unit", "reason", "notes", "run", "file", "start",
+    "nat", "path",
 ]  # fmt: skip
 SUMMARY_COLUMNS = [
     *CELL, "metric", "n", "failed", "median", "low", "high", "unit", "interval", "note", "run",
@@ -32,13 +33,19 @@ def samples_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
     for each in campaign.observations:
         key = (*_trial_key(each), str(each.outcome.status))
-        where = (campaign.name, each.files[-1] if each.files else "", each.start)
+        where = (
+            campaign.name,
+            each.files[-1] if each.files else "",
+            each.start,
+            each.nat,
+            each.path,
+        )
+        reason = each.outcome.reason
         if not each.ok:
-            rows.append((*key, "", None, "", each.outcome.reason, "; ".join(each.notes), *where))
-            continue
+            rows.append((*key, "", None, "", reason, "; ".join(each.notes), *where))
         notes = "; ".join([*map(str, findings[each.trial.cell]), *notes_of(each)])
         rows += [
-            (*key, metric, value, metric_info(metric).unit, "", notes, *where)
+            (*key, metric, value, metric_info(metric).unit, reason, notes, *where)
             for metric, value in each.metrics.items()
         ]
     return pd.DataFrame(rows, columns=SAMPLE_COLUMNS).astype({"value": float})
@@ -68,6 +75,8 @@ def summary_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
             *spread, starts = astuple(spread_over_starts(found)) if found else (None, None, None, 0)
             reasons = distinct(each.unavailable.get(metric, "") for each in trials)
             notes = [*(f"unavailable: {reason}" for reason in reasons), *map(str, findings[cell])]
+            if found and metric_info(metric).yes_or_no:
+                notes.insert(0, f"{sum(value for _, value in found):g} of {len(found)}")
             described = (metric_info(metric).unit, interval_kind(starts), "; ".join(notes))
             counts = (len(found), failed)
             rows.append((*cell, metric, *counts, *spread, *described, campaign.name, starts))

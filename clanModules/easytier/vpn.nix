@@ -26,6 +26,11 @@ in
     tcp = [ port ];
     udp = [ port ];
   };
+  # Towards a symmetric NAT it guesses ports, in rounds that come further and further apart.
+  traversal = {
+    connectSeconds = 30;
+    directSeconds = 45;
+  };
   # 2.0 has no switch for its STUN servers. 2.6 has one for those on UDP only.
   contacts = [
     "stun*"
@@ -88,9 +93,24 @@ in
       secret,
       settings,
       dirs,
+      nat,
+      stun,
+      endpoint,
     }:
     let
-      uri = host: "${settings.transport}://${host.address}:${toString port}";
+      uri = transport: address: "${transport}://${endpoint address (if nat && transport == "tcp" then 443 else port)}";
+      # Behind NAT it has both, as by default: UDP for holes, and TCP for where UDP is blocked.
+      transports = if nat then [ "tcp" "udp" ] else [ settings.transport ];
+      uris = address: map (transport: uri transport address) transports;
+      peerUris = builtins.concatMap (peer: if peer.reach == null then [ ] else uris peer.reach) peers;
+      # 2.0 asks the first two of its own STUN servers, by name, on the usual port.
+      stunAddresses = builtins.concatMap (
+        server: if builtins.match ".*:3478" server == null then [ ] else builtins.match "(.*):.*" server
+      ) stun;
+      renamesStun = builtins.length stunAddresses >= 2;
+      withOwnHosts = when renamesStun ''
+        unshare --mount sh -c 'mount --bind "$0" /etc/hosts && exec "$@"' ${dirs.config}/hosts \
+      '';
       when = condition: text: if condition then text else "";
       # As options, so that a version without them refuses to start and is not mislabelled.
       options =
@@ -98,14 +118,19 @@ in
         + when (settings.threads == "2") " --multi-thread";
     in
     {
+      files.hosts = when renamesStun ''
+        127.0.0.1 localhost
+        ${builtins.elemAt stunAddresses 0} stun.miwifi.com
+        ${builtins.elemAt stunAddresses 1} stun.chat.bilibili.com
+      '';
       # Each version skips the keys that it does not know. The last table is completed in `pre`.
       files."easytier.toml" = ''
         hostname = "${self.name}"
         ipv4 = "10.106.0.${toString self.index}"
-        listeners = [ "${uri self}" ]
-        peer = [ ${builtins.concatStringsSep ", " (map (peer: ''{ uri = "${uri peer}" }'') peers)} ]
+        listeners = ${builtins.toJSON (uris self.listen)}
+        peer = [ ${builtins.concatStringsSep ", " (map (each: ''{ uri = "${each}" }'') peerUris)} ]
         rpc_portal = "${portal}"
-        stun_servers = []
+        stun_servers = ${builtins.toJSON stun}
         stun_servers_v6 = []
 
         [flags]
@@ -115,7 +140,7 @@ in
         mtu = ${toString (settings.mtu + 20)}
         # The default everywhere but in the configuration files of 2.0.
         latency_first = false
-        # The hosts are on IPv4, and an IPv6 listener would take the same port.
+        # This is a further listener, which would take the port of one above.
         enable_ipv6 = false
         disable_upnp = true
         ${when (settings.threads == "1") "multi_thread = false"}
@@ -139,7 +164,7 @@ in
           # It prints its configuration at start, secret and all.
           run = ''
             grep --line-buffered -v network_secret < ${dirs.state}/output &
-            exec easytier-core --config-file ${dirs.state}/easytier.toml --rpc-portal ${portal}${options} \
+            exec ${withOwnHosts}easytier-core --config-file ${dirs.state}/easytier.toml --rpc-portal ${portal}${options} \
               > ${dirs.state}/output 2>&1
           '';
           post = "wait_for ip link show ${interface}";

@@ -13,6 +13,11 @@ in
   inherit interface;
   family = 4;
   ports.udp = [ port ];
+  # It makes no attempt at a path that it was not given, and repeats a handshake after 20 s.
+  traversal = {
+    connectSeconds = 25;
+    directSeconds = 0;
+  };
   # fastd answers one handshake from an address in 15 s.
   handshakeHold = 15;
 
@@ -49,12 +54,19 @@ in
       secret,
       settings,
       dirs,
+      hub,
+      endpoint,
+      canMeet,
     }:
     let
+      hosts = [ self ] ++ peers;
+      isHub = self.name == hub.name;
+      # Forwarding beside a direct link would be a loop, so it is one or the other for all.
+      isMesh = builtins.all (a: builtins.all (b: a.name == b.name || canMeet a b) hosts) hosts;
       peerBlock = peer: ''
         peer "${peer.name}" {
           key "${peer.public."public.key"}";
-          remote ${peer.address}:${toString port};
+          ${if peer.reach == null then "" else "remote ${endpoint peer.reach port};"}
         }
       '';
     in
@@ -65,8 +77,9 @@ in
         mode tap;
         mtu ${toString settings.mtu};
         method "${settings.cipher}";
-        bind ${self.address}:${toString port};
-        ${builtins.concatStringsSep "" (map peerBlock peers)}
+        bind ${if self.listen == self.address then self.address else "any"}:${toString port};
+        forward ${if isHub && !isMesh then "yes" else "no"};
+        ${builtins.concatStringsSep "" (map peerBlock (if isMesh || isHub then peers else [ hub ]))}
       '';
 
       services = [

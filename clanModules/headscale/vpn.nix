@@ -5,11 +5,20 @@ let
   stunPort = 3478;
   relayPort = 8444;
 
+  ipv6Among = addresses: otherwise: builtins.head (builtins.tail addresses ++ [ otherwise ]);
+
   serverConfig =
-    address: folder: relayMaps:
+    {
+      addresses,
+      listenAt,
+      port,
+      folder,
+      embedded,
+      relayMaps,
+    }:
     builtins.toJSON {
-      server_url = "https://${address}:${toString serverPort}";
-      listen_addr = "${address}:${toString serverPort}";
+      server_url = "https://${builtins.head addresses}:${toString port}";
+      listen_addr = listenAt port;
       metrics_listen_addr = "127.0.0.1:0";
       grpc_listen_addr = "127.0.0.1:0";
       unix_socket = "${folder}/headscale.sock";
@@ -33,12 +42,13 @@ let
         paths = relayMaps;
         auto_update_enabled = false;
         server = {
-          enabled = relayMaps == [ ];
+          enabled = embedded;
           region_id = 999;
           region_code = "hub";
           region_name = "hub";
-          ipv4 = address;
-          stun_listen_addr = "${address}:${toString stunPort}";
+          ipv4 = builtins.head addresses;
+          ipv6 = ipv6Among addresses "";
+          stun_listen_addr = listenAt stunPort;
           private_key_path = "${folder}/derp.key";
         };
       };
@@ -52,21 +62,28 @@ let
     };
 
   # Headscale reads this as YAML, in which Tailscale's field names are in lower case.
-  relayMap = address: ''
-    regions:
-      999:
-        regionid: 999
-        regioncode: hub
-        regionname: hub
-        nodes:
-          - name: hub
-            regionid: 999
-            hostname: ${address}
-            ipv4: ${address}
-            ipv6: none
-            stunport: ${toString stunPort}
-            derpport: ${toString relayPort}
+  region = id: name: node: ''
+    ${toString id}: { regionid: ${toString id}, regioncode: ${name}, regionname: ${name},
+        nodes: [ ${builtins.toJSON (node // { inherit name; regionid = id; })} ] }
   '';
+  relayRegion =
+    addresses: port:
+    region 999 "hub" {
+      hostname = builtins.head addresses;
+      ipv4 = builtins.head addresses;
+      ipv6 = ipv6Among addresses "none";
+      stunport = stunPort;
+      derpport = port;
+    };
+
+  onLoopback = {
+    addresses = [ "127.0.0.1" ];
+    listenAt = port: "127.0.0.1:${toString port}";
+    port = serverPort;
+    folder = ".";
+    embedded = true;
+    relayMaps = [ ];
+  };
 
   allowAll.acls = [
     {
@@ -124,6 +141,11 @@ in
       stunPort
     ];
   };
+  # It looks for a direct path every 5 s while there is traffic, and for its own address every 25 s.
+  traversal = {
+    connectSeconds = 60;
+    directSeconds = 30;
+  };
   # Captive-portal probes. Nothing stops the one that follows a late STUN answer.
   contacts = [
     "controlplane.tailscale.com"
@@ -165,9 +187,10 @@ in
       trap 'kill ''${server:-} 2>/dev/null || true; rm -rf "$scratch"' EXIT
       cd "$scratch"
       openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650 \
-        -subj /CN=meshbench -addext "subjectAltName=IP:$hub_address" -keyout tls.key -out tls.crt
+        -subj /CN=meshbench -addext "subjectAltName=IP:$hub_address''${hub_address6:+,IP:$hub_address6}" \
+        -keyout tls.key -out tls.crt
       echo '${builtins.toJSON allowAll}' > policy.json
-      echo '${serverConfig "127.0.0.1" "." [ ]}' > config.yaml
+      echo '${serverConfig onLoopback}' > config.yaml
       export HEADSCALE_LISTEN_ADDR=127.0.0.1:0 HEADSCALE_DERP_SERVER_STUN_LISTEN_ADDR=127.0.0.1:0
       headscale --config config.yaml serve &
       server=$!
@@ -204,6 +227,8 @@ in
       secret,
       settings,
       dirs,
+      nat,
+      endpoint,
     }:
     let
       isHub = self.name == hub.name;
@@ -230,16 +255,20 @@ in
       };
 
       embedded = settings.relay == "embedded";
+      # Behind NAT, on the two ports that even a hotel lets through.
+      ownServerPort = if !nat then serverPort else if embedded then 443 else 80;
+      ownRelayPort = if nat then 443 else relayPort;
+      hubName = builtins.head hub.reachedAt;
       # derper finds its certificate by this name.
-      certificate = "${dirs.state}/${hub.address}";
+      certificate = "${dirs.state}/${hubName}";
       relayCommands = {
         derper = ''
-          exec derper -a ${hub.address}:${toString relayPort} -http-port -1 \
+          exec derper -a ${endpoint hub.listen ownRelayPort} -http-port -1 \
             -stun-port ${toString stunPort} -c ${dirs.state}/derper.json \
-            -certmode manual -certdir ${dirs.state} -hostname ${hub.address}
+            -certmode manual -certdir ${dirs.state} -hostname ${hubName}
         '';
         hyper-derp = ''
-          exec hyper-derp --port ${toString relayPort} \
+          exec hyper-derp --port ${toString ownRelayPort} \
             --tls-cert ${certificate}.crt --tls-key ${certificate}.key
         '';
       };
@@ -251,7 +280,7 @@ in
           cat ${dirs.config}/tls.crt > ${certificate}.crt
         '';
         run = relayCommands.${settings.relay};
-        post = ''wait_for sh -c 'ss -Hltn "sport = :${toString relayPort}" | grep -q .' '';
+        post = ''wait_for sh -c 'ss -Hltn "sport = :${toString ownRelayPort}" | grep -q .' '';
       };
       hubServices = (if embedded then [ ] else [ relay ]) ++ [ server ];
 
@@ -271,7 +300,7 @@ in
         '';
         post = ''
           wait_for test -S ${socket}
-          ${tailscale} up --login-server=https://${hub.address}:${toString serverPort} \
+          ${tailscale} up --login-server=https://${endpoint hub.reach ownServerPort} \
             --auth-key=file:${secret "auth.key"} --hostname=${self.name} \
             --accept-dns=false --netfilter-mode=off --timeout=80s
         '';
@@ -286,10 +315,15 @@ in
     {
       files = {
         "tls.crt" = shared."tls.crt";
-        "headscale.yaml" = serverConfig hub.address dirs.state (
-          if embedded then [ ] else [ "${dirs.config}/relays.yaml" ]
-        );
-        "relays.yaml" = relayMap hub.address;
+        "headscale.yaml" = serverConfig {
+          inherit embedded;
+          addresses = hub.reachedAt;
+          listenAt = endpoint hub.listen;
+          port = ownServerPort;
+          folder = dirs.state;
+          relayMaps = if embedded then [ ] else [ "${dirs.config}/relays.yaml" ];
+        };
+        "relays.yaml" = "regions:\n  ${relayRegion hub.reachedAt ownRelayPort}";
       };
 
       services = (if isHub then hubServices else [ ]) ++ [ client ];

@@ -15,6 +15,11 @@ in
     tcp = [ port ];
     udp = [ port ];
   };
+  # AutoNAT waits 15 s and AutoRelay 10 s, and its search for peers backs off to once a minute.
+  traversal = {
+    connectSeconds = 130;
+    directSeconds = 30;
+  };
   contacts = [
     "p2p.privatevoid.net" # delegated routing
     "gateway" # NAT-PMP
@@ -55,10 +60,11 @@ in
       secret,
       settings,
       dirs,
+      nat,
     }:
     let
       quic = "udp/${toString port}/quic-v1";
-      tcp = "tcp/${toString port}";
+      tcp = "tcp/${toString (if nat then 443 else port)}";
       transports = {
         auto = [
           tcp
@@ -67,15 +73,22 @@ in
         quic = [ quic ];
         tcp = [ tcp ];
       };
-      addresses = host: map (way: "/ip4/${host.address}/${way}") transports.${settings.transport};
+      addresses =
+        ip:
+        let
+          protocol = if builtins.match ".*:.*" ip == null then "ip4" else "ip6";
+        in
+        map (way: "/${protocol}/${ip}/${way}") transports.${settings.transport};
+      # A wildcard of libp2p's is for one IP version.
+      listen = if self.listen == "::" then [ "0.0.0.0" "::" ] else [ self.listen ];
       id = host: host.public."peer.id";
     in
     {
       files."hyprspace.json" = builtins.toJSON {
-        listenAddresses = addresses self;
+        listenAddresses = builtins.concatMap addresses listen;
         bootstrapPeers = builtins.concatMap (
-          peer: map (address: "${address}/p2p/${id peer}") (addresses peer)
-        ) peers;
+          peer: map (address: "${address}/p2p/${id peer}") (addresses peer.reach)
+        ) (builtins.filter (peer: peer.reach != null) peers);
         peers = map (peer: {
           inherit (peer) name;
           id = id peer;

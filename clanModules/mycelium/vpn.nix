@@ -17,6 +17,11 @@ in
     tcp = [ port ];
     udp = [ port ];
   };
+  # Only link-local discovery makes a peering that it was not given.
+  traversal = {
+    connectSeconds = 30;
+    directSeconds = 8;
+  };
 
   settings = {
     mtu = {
@@ -45,20 +50,24 @@ in
       secret,
       settings,
       dirs,
+      self,
+      nat,
+      endpoint,
     }:
     let
-      uri = host: "${settings.transport}://${host.address}:${toString port}";
+      ownPort = if nat then 443 else port;
+      uri = host: "${settings.transport}://${endpoint host.reach ownPort}";
       # A larger packet does not fit a QUIC datagram, and is dropped without a word.
       mtu = if settings.transport == "quic" && settings.mtu > 1350 then 1350 else settings.mtu;
     in
     {
       # Without a file of our own, it would read the peers in the user's own mycelium.toml.
       files."mycelium.toml" = ''
-        peers = ${builtins.toJSON (map uri peers)}
+        peers = ${builtins.toJSON (map uri (builtins.filter (peer: peer.reach != null) peers))}
         tun_name = "${interface}"
-        tcp_listen_port = ${toString port}
-        quic_listen_port = ${toString port}
-        disable_peer_discovery = true
+        tcp_listen_port = ${toString ownPort}
+        quic_listen_port = ${toString ownPort}
+        disable_peer_discovery = ${if self.sharesLan then "false" else "true"}
       '';
 
       services = [

@@ -24,6 +24,11 @@ in
   startSeconds = 0.6;
   relays = true;
   ports.udp = [ port ];
+  # A relayed tunnel tries for a direct path at every 1,000th packet, which takes the probe 20 s.
+  traversal = {
+    connectSeconds = 20;
+    directSeconds = 45;
+  };
 
   settings = {
     mtu = {
@@ -71,6 +76,8 @@ in
       secret,
       settings,
       dirs,
+      nat,
+      endpoint,
       relayed,
     }:
     let
@@ -94,17 +101,21 @@ in
           key = secret "host.key";
         };
         static_host_map =
-          if isLighthouse then { } else { ${lighthouse} = [ "${hub.address}:${toString port}" ]; };
+          if isLighthouse then { } else { ${lighthouse} = [ (endpoint hub.reach port) ]; };
         lighthouse = {
           am_lighthouse = isLighthouse;
           hosts = if isLighthouse then [ ] else [ lighthouse ];
+        };
+        punchy = {
+          punch = nat;
+          respond = nat;
         };
         relay = {
           am_relay = relayed && isLighthouse;
           relays = if relayed && !isLighthouse then [ lighthouse ] else [ ];
         };
         listen = {
-          host = self.address;
+          host = if self.listen == "::" then "[::]" else self.listen;
           inherit port;
         };
         tun = {

@@ -29,6 +29,11 @@ in
     tcp = [ port ];
     udp = [ port ];
   };
+  # Its search for the path's MTU is what opens a NAT, and its third round is for the LAN.
+  traversal = {
+    connectSeconds = 30;
+    directSeconds = 20;
+  };
 
   settings = {
     mtu = {
@@ -70,13 +75,20 @@ in
       settings,
       relayed,
       dirs,
+      nat,
     }:
     let
       overTcp = settings.transport == "tcp";
+      lines = builtins.concatStringsSep "\n";
+      # Tinc tries them in turn, and even a hotel lets the second through.
+      ports = [ port ] ++ (if nat then [ 443 ] else [ ]);
+      portsOf = host: if host.reach == null then [ ] else ports;
+      listen = if self.listen == self.address then self.address else "*";
+      ownPorts = if self.reach == null then [ port ] else ports;
       hostFile = host: {
         name = "hosts/${nodeName host}";
         value = ''
-          Address = ${host.address}
+          ${lines (map (each: "Address = ${host.reach} ${toString each}") (portsOf host))}
           Port = ${toString port}
           Subnet = ${overlay host}/32
           Cipher = ${settings.cipher}
@@ -90,10 +102,11 @@ in
         "tinc.conf" = ''
           Name = ${nodeName self}
           Interface = ${interface}
-          BindToAddress = ${self.address}
+          ${lines (map (each: "BindToAddress = ${listen} ${toString each}") ownPorts)}
+          LocalDiscovery = ${if nat then "yes" else "no"}
           PrivateKeyFile = ${secret "rsa_key.priv"}
           TunnelServer = ${if relayed then "no" else "yes"}
-          ${builtins.concatStringsSep "\n" (map (peer: "ConnectTo = ${nodeName peer}") peers)}
+          ${lines (map (peer: "ConnectTo = ${nodeName peer}") (builtins.filter (peer: peer.reach != null) peers))}
         '';
       };
 

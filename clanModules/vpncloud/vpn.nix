@@ -2,7 +2,6 @@ let
   interface = "mb-vpncloud";
   port = 3210;
   overlay = host: "10.105.0.${toString host.index}";
-  endpoint = host: "${host.address}:${toString port}";
 in
 {
   title = "VpnCloud";
@@ -14,6 +13,11 @@ in
   inherit interface;
   family = 4;
   ports.udp = [ port ];
+  # Both ends of a hole must know of each other, and the hub sends its list of peers every 90 s.
+  traversal = {
+    connectSeconds = 120;
+    directSeconds = 0;
+  };
   # For 62 ticks of 2 s, the side that began a handshake takes a new one for a repeat of the old.
   handshakeHold = 130;
 
@@ -54,12 +58,13 @@ in
       secret,
       settings,
       dirs,
+      endpoint,
     }:
     {
       files."vpncloud.yaml" = builtins.toJSON {
         device.name = interface;
-        listen = endpoint self;
-        peers = map endpoint peers;
+        listen = if self.listen == self.address then endpoint self.address port else toString port;
+        peers = map (peer: endpoint peer.reach port) (builtins.filter (peer: peer.reach != null) peers);
         port-forwarding = false;
         crypto = {
           trusted-keys = map (peer: peer.public."public.key") peers;

@@ -26,6 +26,11 @@ in
   family = 4;
   startSeconds = 0.8;
   ports.udp = [ port ];
+  # It makes no attempt at a path that it was not given.
+  traversal = {
+    connectSeconds = 15;
+    directSeconds = 0;
+  };
 
   settings.mtu = {
     default = 1420;
@@ -48,15 +53,26 @@ in
       secret,
       settings,
       dirs,
+      hub,
+      nat,
+      endpoint,
+      canMeet,
     }:
+    let
+      when = condition: text: if condition then text else "";
+      isRouter = nat && self.name == hub.name;
+      # The hub's wider range takes whatever belongs to no other peer.
+      range = peer: if nat && peer.name == hub.name then "10.101.0.0/24" else "${overlay peer}/32";
+    in
     {
       files."peers.conf" = builtins.concatStringsSep "\n" (
         map (peer: ''
           [Peer]
           PublicKey = ${peer.public."public.key"}
-          Endpoint = ${peer.address}:${toString port}
-          AllowedIPs = ${overlay peer}/32
-        '') peers
+          AllowedIPs = ${range peer}
+          ${when (peer.reach != null) "Endpoint = ${endpoint peer.reach port}"}
+          ${when (self.reach == null) "PersistentKeepalive = 25"}
+        '') (builtins.filter (canMeet self) peers)
       );
 
       services = [
@@ -73,10 +89,12 @@ in
                 grep -q ' 00010000 .*/${interface}.sock$' /proc/net/unix
             }
             wait_for listening
-            wg addconf ${interface} ${dirs.config}/peers.conf
             wg set ${interface} listen-port ${toString port} private-key ${secret "private.key"}
             ip address add ${overlay self}/24 dev ${interface}
             ip link set ${interface} mtu ${toString settings.mtu} up
+            # Last: a keepalive begins a handshake at once, and a failed one costs 5 s.
+            wg addconf ${interface} ${dirs.config}/peers.conf
+            ${when isRouter "echo 1 > /proc/sys/net/ipv4/conf/${interface}/forwarding"}
           '';
           cleanup = ''
             ip link delete ${interface} 2>/dev/null || true

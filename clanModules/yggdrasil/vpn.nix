@@ -17,6 +17,11 @@ in
   startSeconds = 0.9;
   relays = true;
   ports.tcp = [ port ];
+  # Only multicast makes a peering that it was not given.
+  traversal = {
+    connectSeconds = 20;
+    directSeconds = 8;
+  };
 
   settings = {
     mtu = {
@@ -50,16 +55,23 @@ in
       secret,
       settings,
       dirs,
+      nat,
+      endpoint,
     }:
     let
-      uri = host: "${settings.transport}://${host.address}:${toString port}";
+      uri = address: "${settings.transport}://${endpoint address (if nat then 443 else port)}";
+      everyInterface = {
+        Regex = ".*";
+        Beacon = true;
+        Listen = true;
+      };
       admin = "unix://${dirs.state}/admin.sock";
     in
     {
       files."yggdrasil.json" = builtins.toJSON {
-        Listen = [ (uri self) ];
-        Peers = map uri peers;
-        MulticastInterfaces = [ ];
+        Listen = if self.reach == null then [ ] else [ (uri self.listen) ];
+        Peers = map (peer: uri peer.reach) (builtins.filter (peer: peer.reach != null) peers);
+        MulticastInterfaces = if self.sharesLan then [ everyInterface ] else [ ];
         AdminListen = admin;
         IfName = interface;
         IfMTU = settings.mtu;

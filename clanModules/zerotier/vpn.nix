@@ -20,6 +20,13 @@ in
     port
     secondPort
   ];
+  # TCP fallback begins 60 s after the start, and at the next greeting of the root after that.
+  traversal = {
+    connectSeconds = 60;
+    directSeconds = 45;
+    fallbackSeconds = 150;
+    fallbackBinaries = [ "tcp-proxy" ];
+  };
 
   settings = {
     mtu = {
@@ -48,9 +55,10 @@ in
       trap 'rm -rf "$scratch"' EXIT
       cd "$scratch"
       zerotier-one -i generate "$out/root.secret" "$out/root.public"
+      endpoints=$(printf '"%s/${toString port}",' "$hub_address" ''${hub_address6:-})
       zerotier-one -i initmoon "$out/root.public" | sed \
         -e 's|"worldType": "moon"|"worldType": "planet"|' \
-        -e "s|\"stableEndpoints\": \[\]|\"stableEndpoints\": [\"$hub_address/${toString port}\"]|" \
+        -e "s|\"stableEndpoints\": \[\]|\"stableEndpoints\": [''${endpoints%,}]|" \
         > world.json
       grep -q '"planet"' world.json
       grep -qF "$hub_address/" world.json
@@ -81,6 +89,7 @@ in
       secret,
       settings,
       dirs,
+      nat,
     }:
     let
       nodeId = host: builtins.substring 0 10 host.public."identity.public";
@@ -90,12 +99,25 @@ in
 
       # ZeroTier writes this cache only when it stops cleanly. A root that was killed would know
       # nobody until they next greet it, minutes later. The format is Peer::serializeForCache's.
+      knownPath =
+        peer:
+        if peer.reach == null then
+          "0000"
+        else
+          "$(printf 000104%02x%02x%02x%02x%04x ${builtins.replaceStrings [ "." ] [ " " ] peer.reach} ${toString port})";
       remember = peer: ''
         key=$(echo ${peer.public."identity.public"} | cut -d: -f3)
-        printf '02%s00%s00%016x000104%02x%02x%02x%02x%04x' ${nodeId peer} "$key" 0 \
-          ${builtins.replaceStrings [ "." ] [ " " ] peer.address} ${toString port} |
+        printf '02%s00%s00%016x%s' ${nodeId peer} "$key" 0 "${knownPath peer}" |
           tr a-f A-F | basenc --base16 -d > peers.d/${nodeId peer}.peer
       '';
+
+      fallbackRelay = {
+        name = "fallback";
+        run = ''
+          if command -v tcp-proxy; then exec tcp-proxy; fi
+          exec sleep infinity
+        '';
+      };
 
       member = host: {
         name = "controller.d/network/${network}/member/${nodeId host}.json";
@@ -129,11 +151,12 @@ in
         devicemap = "${network}=${interface}\n";
         "local.conf" = builtins.toJSON {
           settings = {
-            bind = [ self.address ];
+            bind = if self.listen == self.address then [ self.address ] else [ ];
             primaryPort = port;
             secondaryPort = secondPort;
             portMappingEnabled = false;
-            allowTcpFallbackRelay = false;
+            allowTcpFallbackRelay = nat;
+            tcpFallbackRelay = "${builtins.head hub.reachedAt}/443";
             softwareUpdate = "disable";
             multicoreEnabled = settings.threads > 1;
             concurrency = settings.threads;
@@ -141,7 +164,7 @@ in
         };
       };
 
-      services = [
+      services = (if nat && isHub then [ fallbackRelay ] else [ ]) ++ [
         {
           name = "zerotier";
           pre = ''

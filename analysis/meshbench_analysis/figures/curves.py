@@ -87,7 +87,8 @@ def _notes(points: Sequence[Point]) -> list[str]:
         "Medians, with the 95% interval or, under six starts, the range",
         "Steps are evenly spaced",
         "Hollow: has a caveat" * any(p.estimate.marked and p.estimate.n for p in points),
-        "0 at the foot: stalled, a collapse to nothing" * any(each.stalled for each in empty),
+        "0 at the foot: stalled or unreachable, a collapse to nothing"
+        * any(each.stalled for each in empty),
         f"{CROSS} at the foot: failed" * any(not each.stalled for each in empty),
     ]
 

@@ -44,8 +44,9 @@ def heatmap(grid: Grid) -> Figure:
         header + down * len(labels) + (0.72 if grid.values() else 0.1),
         width,
         notes=[
-            "Crossed: every trial failed" * any(not cell.stalled for cell in empty),
-            "Stalled: connected, then moved nothing" * any(cell.stalled for cell in empty),
+            "Crossed: every trial failed" * any(not cell.finding for cell in empty),
+            "Stalled: connected, then moved nothing"
+            * any(cell.finding == "stalled" for cell in empty),
         ],
     )
     top = sheet.top + header
@@ -60,7 +61,7 @@ def heatmap(grid: Grid) -> Figure:
             x = left + (column + 0.5) * across
             boxes.append(_box(x, y, across / 2 - _GAP, down / 2 - _GAP))
             fills.append(_EMPTY if cell.value is None else scale.fill(cell.value))
-            if cell.crossed and not cell.stalled:
+            if cell.crossed and not cell.finding:
                 corners = _box(x, y, 0.07, 0.07)
                 crosses += [corners[::2], corners[1::2]]
             elif cell.value is None:

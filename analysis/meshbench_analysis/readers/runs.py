@@ -11,8 +11,9 @@ from meshbench.judge.spoiling import crowding
 from meshbench.model.records import HostInfo, MeshRecord
 from meshbench.model.settings import Setting, spell_settings, spell_value
 from meshbench.model.subject import Subject
-from meshbench.model.trial import Cause
+from meshbench.model.trial import DIRECT, Cause, Status
 from meshbench.results.run import Run, TrialResult
+from meshbench.workloads.registry import WORKLOADS
 from meshbench_analysis.campaign import (
     MEASURING,
     RTP_HEADER,
@@ -37,6 +38,7 @@ is_at = Run.is_at
 def read(path: Path, name: str) -> Campaign:
     run = Run(path)
     manifest = run.manifest
+    accesses = [each for network in manifest.plan.networks for each in network.accesses]
     campaign = Campaign(
         name=name,
         path=path,
@@ -50,6 +52,8 @@ def read(path: Path, name: str) -> Campaign:
         impairs_batches="batches" in manifest.plan.modes,
         shared_cores=manifest.rig.shared_cores,
         profile_checks=run.profile_checks,
+        nat_checks=run.nat_checks,
+        accesses={each.name: each for each in sorted(accesses, key=lambda each: each.hardness)},
         warnings=_warnings(run),
         question=manifest.plan.question,
         arguments=manifest.command[1:],
@@ -77,6 +81,8 @@ def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
         last = result.attempts[-1]
         each.facts = _spelled(last.settings | last.facts)
         each.crowded_by = crowding(last)
+        waited = last.facts.get("waited")
+        each.time_waited = waited if isinstance(waited, int | float) else None
         payload = last.facts.get("payload_bytes")
         if result.trial.workload == "rist" and isinstance(payload, int):
             each.mtu, each.mtu_needed = vpn.mtu, vpn.packet_size(payload + RTP_HEADER)
@@ -92,7 +98,22 @@ def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
         each.as_recorded = {**reading.metrics, **tool_cpu(result.attempts[-1])}
         if "throughput" in reading.metrics:
             each.as_recorded.setdefault("throughput_forward", reading.metrics["throughput"])
+        each.path = reading.path or each.parameters["path"]
+    if each.nat:
+        _sort_by_path(each)
     return each
+
+
+def _sort_by_path(each: Observation) -> None:
+    """Behind NAT the path is a finding, and each one makes a cell of its own."""
+    workload = WORKLOADS.get(each.trial.workload)
+    if workload and each.outcome.status is Status.UNREACHABLE:
+        each.metrics = dict(workload.when_unreachable)
+    # A trial that failed belongs with those that took the path of its start.
+    path = each.path or each.facts.get("path_at_start") or DIRECT
+    if path != DIRECT and not (workload and workload.times_the_start):
+        each.parameters["path"] = each.unusual["path"] = path
+        each.trial = each.trial.model_copy(update={"variant": spell_settings(each.unusual)})
 
 
 def _spelled(settings: dict[str, Setting]) -> dict[str, str]:
@@ -163,6 +184,7 @@ def _warnings(run: Run) -> list[str]:
             *run.damaged,
             *(notice for mesh in run.meshes for notice in mesh.notices),
             *(check.problem for check in run.profile_checks),
+            *(check.problem for check in run.nat_checks),
             *(
                 f"When the run was resumed at {each.started}, {change}."
                 for each in run.resumptions

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from meshbench.model.intervals import STARTS_FOR_INTERVAL
 from meshbench_analysis.campaign import Campaign
+from meshbench_analysis.conclusions import Conclusions
 from meshbench_analysis.experiments import Analysis, Condition
 from meshbench_analysis.findings import Rule
 from meshbench_analysis.grid import Row
@@ -21,13 +22,16 @@ class Answer:
     caveats: list[str]
 
 
-def answer(analysis: Analysis, standings: list[Standing]) -> Answer:
+def answer(analysis: Analysis, conclusions: Conclusions) -> Answer:
+    standings = conclusions.standings
     compared = [each for each in standings if each.judgements]
     wins = Counter(each.leader.row for each in compared if each.leader).most_common()
     conditions = sorted({each.condition for each in standings}, key=lambda each: each.place)
+    tables = conclusions.overviews
+    is_ranking = bool(standings) or not tables
     return Answer(
-        headline=_headline(standings, compared, wins),
-        summary=_summary(standings, compared),
+        headline=_headline(standings, compared, wins) if is_ranking else tables[0].title,
+        summary=_summary(standings, compared) if is_ranking else "",
         wins=wins,
         boards=[(one, [each for each in standings if each.condition == one]) for one in conditions],
         caveats=_caveats(analysis),
@@ -67,7 +71,7 @@ def _summary(every: list[Standing], compared: list[Standing]) -> str:
 
 
 def _caveats(analysis: Analysis) -> list[str]:
-    cells = [cell for each in analysis.experiments for cell in each.cells.values()]
+    cells = [cell for each in analysis.ranked for cell in each.cells.values()]
     counts = [len({trial.start for trial in cell.trials if trial.ok}) for cell in cells]
     few = sum(0 < count < STARTS_FOR_INTERVAL for count in counts)
     bound = sum(any(each.rule is Rule.CPU_BOUND for each in cell.findings) for cell in cells)

@@ -5,6 +5,7 @@ from collections import Counter
 
 import jinja2
 
+from meshbench.model.access import Access, NatCheck
 from meshbench.model.metrics import metric_info
 from meshbench_analysis import text
 from meshbench_analysis.campaign import Campaign, absence_of
@@ -81,7 +82,8 @@ def render_page(
     trials = [each for campaign in analysis.campaigns for each in campaign.observations]
     page = environment.get_template("page.html").render(
         analysis=analysis,
-        answer=answer(analysis, conclusions.standings),
+        answer=answer(analysis, conclusions),
+        nat_checks=_nat_checks(analysis),
         conclusions=conclusions,
         sweeps=sweeps,
         cells=cells,
@@ -94,6 +96,12 @@ def render_page(
         smallest_difference=SMALLEST_DIFFERENCE,
     )
     return "\n".join(filter(None, map(str.strip, page.splitlines()))) + "\n"
+
+
+def _nat_checks(analysis: Analysis) -> list[tuple[Access, list[NatCheck]]]:
+    checks = [check for each in analysis.campaigns for check in each.nat_checks]
+    accesses = {name: one for each in analysis.campaigns for name, one in each.accesses.items()}
+    return [(one, [e for e in checks if e.kind == name]) for name, one in accesses.items()]
 
 
 def _alike_hosts(campaign: Campaign) -> list[tuple[list[str], dict[str, str]]]:

@@ -8,7 +8,11 @@ from pathlib import Path
 from meshbench.system.invocation import command_line
 from meshbench_analysis import tidy
 from meshbench_analysis.conclusions import Conclusions, conclude
-from meshbench_analysis.experiment_files import experiment_drawings, write_experiment_tables
+from meshbench_analysis.experiment_files import (
+    experiment_drawings,
+    outcome_files,
+    write_experiment_tables,
+)
 from meshbench_analysis.experiments import Analysis, analyse
 from meshbench_analysis.figures.render import rendering
 from meshbench_analysis.output import output_folder
@@ -41,9 +45,10 @@ def write_report(runs: Sequence[Path], out: Path, *, overwrite: bool = False) ->
         for name, table in (("samples", analysis.samples), ("summary", analysis.summary)):
             folder.write_csv(f"{name}.csv", list(table.columns), table.itertuples(index=False))
         sweeps = write_variations(analysis, conclusions.contrasts, folder)
-        with rendering(experiment_drawings(analysis.experiments, folder)):
+        drawings = experiment_drawings(analysis.ranked, folder)
+        with rendering(drawings + outcome_files(conclusions.outcome_tables, folder)):
             folder.write("index.html", render_page(analysis, conclusions, sweeps))
             series = chain.from_iterable(map(tidy.series_rows, analysis.campaigns))
             folder.write_csv("series.csv", tidy.SERIES_COLUMNS, series)
-            write_experiment_tables(analysis.experiments, folder)
+            write_experiment_tables(analysis.ranked, folder)
     return Report(out, analysis, conclusions)

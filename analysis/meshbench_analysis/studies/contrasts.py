@@ -25,7 +25,9 @@ _REFERENCES = {
     (SETTING, "cc"): ("cubic",),
     (SETTING, "impair"): ("packets",),
     (SETTING, "path"): ("direct",),
+    (SETTING, "nat"): ("none/none", "same-lan/same-lan", "port-restricted/port-restricted"),
 }
+_FOLLOWS = {"path": "relay-cores", "nat": "path"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _contrasts_of(workload: str, parameter: Parameter, places: list[Place]) -> I
     for name in sorted(set(groups) - set(usual[:1])):
         # BBR's rival is CUBIC by name, where the run has that.
         reference = usual[-1] if name == "bbr" else usual[0]
-        bases = {_key(each, parameter): each for each in groups[reference]}
+        bases = {_key(each, parameter): each for each in sorted(groups[reference], key=_is_direct)}
         pairs = [(bases[key], p) for p in groups[name] if (key := _key(p, parameter)) in bases]
         for metric in distinct(place.experiment.headline for _, place in pairs):
             alike = [pair for pair in pairs if pair[1].experiment.headline == metric]
@@ -95,9 +97,13 @@ def _contrasts_of(workload: str, parameter: Parameter, places: list[Place]) -> I
 
 
 def _key(place: Place, parameter: Parameter) -> tuple[object, ...]:
-    """A direct path has no relay whose cores could match."""
-    cores = place.values.get((SETTING, "relay-cores")) if parameter[1] == "path" else None
-    return (place.row, *(value for value in place.without(parameter) if value != cores))
+    """A direct path has no relay whose cores could match, and a NAT decides the path."""
+    follows = place.values.get((SETTING, _FOLLOWS.get(parameter[1], "")))
+    return (place.row, *(value for value in place.without(parameter) if value != follows))
+
+
+def _is_direct(place: Place) -> bool:
+    return "path" not in place.experiment.unusual
 
 
 def _gain(base: Place, other: Place, metric: str, judgement: Judgement) -> Gain:

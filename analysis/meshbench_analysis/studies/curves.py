@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from meshbench.model.metrics import headline_metric, metric_info
 from meshbench.model.settings import spell_settings
 from meshbench.model.trial import BARE_LINK
-from meshbench_analysis.campaign import all_stalled
+from meshbench_analysis.campaign import common_finding
 from meshbench_analysis.grid import Row
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.studies.places import PROFILE, SETTING, VPN, Coordinate, Parameter, Place
@@ -141,5 +141,5 @@ def _lines(lines: dict[Row, dict[float, Place]], metric: str) -> dict[Row, dict[
 
 
 def _point(place: Place, metric: str) -> Point:
-    stalled = all_stalled(place.cell.trials)
+    stalled = bool(common_finding(place.cell.trials))
     return Point(place.cell.estimates.get(metric, Estimate()), place.cell.anchor, stalled)

@@ -39,8 +39,8 @@ class Place:
 def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
     campaigns = {campaign.name: campaign for campaign in analysis.campaigns}
     found: dict[str, list[Place]] = {}
-    for experiment in analysis.experiments:
-        siblings = [each for each in analysis.experiments if each.workload == experiment.workload]
+    for experiment in analysis.ranked:
+        siblings = [each for each in analysis.ranked if each.workload == experiment.workload]
         varied = distinct(name for each in siblings for name in each.unusual)
         for condition in experiment.conditions:
             for row in (row for row in experiment.rows if (row, condition) in experiment.cells):

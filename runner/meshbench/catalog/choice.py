@@ -61,6 +61,8 @@ class VpnChoice:
         )
 
     def fits(self, network: Network) -> bool:
+        if network.accesses:
+            return self.module is None or self.module.vpn.traversal is not None
         return not network.relay or bool(self.module and self.module.vpn.relays)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from meshbench.model.access import Access, Filtering, NatMapping, Timeout
 from meshbench.model.netem import parse_netem
 from meshbench.model.network import MAX_HOSTS, Profile
 from meshbench.model.settings import Setting
@@ -34,6 +35,7 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 PinnedPackage = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_./-]*@v?[0-9][\w.+-]*$")]
 # A host name, in which * stands for anything; an address; or the word "gateway".
 Contact = Annotated[str, Field(pattern=r"^[a-z0-9*_:][a-z0-9*_.:-]*$")]
+Wait = Annotated[int, Field(ge=0, le=900)]
 Interface = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$")]
 
 
@@ -66,6 +68,28 @@ class TuningFile(Declaration):
     def named(self, name: str) -> Tuning:
         sysctls = {key: str(value) for key, value in self.sysctls.items()}
         return Tuning.model_validate({**dict(self), "name": name, "sysctls": sysctls})
+
+
+class AccessFile(Declaration):
+    description: str
+    mapping: NatMapping = "none"
+    filtering: Filtering = "anyone"
+    carrier: bool = False
+    only_tcp_ports: Annotated[list[Port], Field(min_length=1, max_length=20)] | None = None
+    shared: bool = False
+    family: Literal[4, 6] = 4
+    mapping_seconds: Timeout = 120
+    unanswered_seconds: Timeout = 30
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        self.named("")
+        return self
+
+    def named(self, name: str) -> Access:
+        # No mapping outlives its own timeout for want of an answer.
+        unanswered = min(self.unanswered_seconds, self.mapping_seconds)
+        return Access.model_validate({**dict(self), "name": name, "unanswered_seconds": unanswered})
 
 
 class Machine(Declaration):
@@ -149,6 +173,15 @@ class KernelDataPlane(Declaration):
     fallback_binaries: list[Word] = []  # needed only where the module is absent
 
 
+class Traversal(Declaration):
+    """Declares that `node` is written for hosts behind NAT, and how long its VPN may take there."""
+
+    connect_seconds: Wait = 30
+    direct_seconds: Wait = 30  # after it has connected
+    fallback_seconds: Wait = 0  # more, where UDP is blocked
+    fallback_binaries: list[Word] = []  # which the hub needs there
+
+
 class Vpn(Declaration):
     title: str
     description: str
@@ -163,6 +196,7 @@ class Vpn(Declaration):
     contacts: list[Contact] = []  # what it tries to reach besides the hosts, with no switch
     handshake_hold: Annotated[int, Field(ge=0, le=600)] = 0  # seconds in which it refuses another
     relays: bool = False  # whether the hub can carry traffic between hosts that cannot meet
+    traversal: Traversal | None = None
     start_seconds: Annotated[float, Field(ge=0, le=600)] = 1.5  # up and down, for estimates
     settings: dict[Word, SettingDeclaration]
     shared_keys: Generator | None = None

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from meshbench.catalog import nix
-from meshbench.catalog.declarations import Machine, ProfileFile, TuningFile, Vpn
+from meshbench.catalog.declarations import AccessFile, Machine, ProfileFile, TuningFile, Vpn
+from meshbench.model.access import Access
 from meshbench.model.errors import BadInputError
 from meshbench.model.network import Profile
 from meshbench.model.trial import ALL_HOSTS, BARE_LINK, DEFAULT_TUNING
@@ -34,6 +35,7 @@ class Catalog:
     profiles: dict[str, Profile]  # by their delay
     machines: dict[str, Machine]  # in ring order
     tunings: dict[str, Tuning]  # the default first
+    accesses: dict[str, Access]  # the kinds of --nat, the most open first
 
 
 def is_valid_name(name: str) -> bool:
@@ -49,10 +51,11 @@ def load_catalog(module_folders: Sequence[Path] = ()) -> Catalog:
         vpn_files |= _user_modules(folder.resolve())
     profile_files = {file.stem: file for file in sorted(root.glob("profiles/*.nix"))}
     tuning_files = {file.stem: file for file in sorted(root.glob("profiles/tuning/*.nix"))}
+    access_files = {file.stem: file for file in sorted(root.glob("profiles/nat/*.nix"))}
     machine_files = {file.parent.name: file for file in root.glob("machines/*/machine.nix")}
 
     queries = {}
-    for files in (vpn_files, profile_files, tuning_files, machine_files):
+    for files in (vpn_files, profile_files, tuning_files, access_files, machine_files):
         kind = "vpn" if files is vpn_files else "plain"
         for name, file in files.items():
             if not is_valid_name(name):
@@ -71,6 +74,8 @@ def load_catalog(module_folders: Sequence[Path] = ()) -> Catalog:
     vpns = declared(vpn_files, Vpn)
     profiles = [each.named(name) for name, each in declared(profile_files, ProfileFile).items()]
     tunings = [each.named(name) for name, each in declared(tuning_files, TuningFile).items()]
+    accesses = [each.named(name) for name, each in declared(access_files, AccessFile).items()]
+    accesses.sort(key=lambda access: access.hardness)
     profiles.sort(key=lambda profile: profile.impairment.longest_rtt_ms)
     return Catalog(
         modules={name: Module(name, vpn_files[name], vpn) for name, vpn in vpns.items()},
@@ -78,6 +83,7 @@ def load_catalog(module_folders: Sequence[Path] = ()) -> Catalog:
         machines=_in_ring_order(declared(machine_files, Machine), root / "machines"),
         tunings={DEFAULT_TUNING: Tuning()}
         | {t.name: t for t in tunings if t.name != DEFAULT_TUNING},
+        accesses={access.name: access for access in accesses},
     )
 
 

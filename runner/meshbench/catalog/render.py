@@ -1,12 +1,13 @@
 """Evaluates a VPN's `node` for each host."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from meshbench.catalog import nix
 from meshbench.catalog.declarations import Generator, NodeConfig
 from meshbench.catalog.loading import Module
 from meshbench.model.settings import Setting
+from meshbench.system.host import Placement
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Member:
     index: int
     address: str
     public: dict[str, str]
+    placement: Placement
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,20 @@ def render_nodes(
     members: Sequence[Member],
     shared: Mapping[str, str],
     relayed: bool = False,
+    stun: Sequence[str] | None = None,
 ) -> dict[str, NodeConfig]:
+    """`stun` is none on the flat network."""
     folders = Folders.of(module.name)
     secrets = module.vpn.host_keys.secret if module.vpn.host_keys else []
     common = {
         "kind": "node",
         "file": str(module.file),
-        "hosts": [asdict(member) for member in members],
+        "hosts": [_for_nix(member) for member in members],
         "shared": dict(shared),
         "settings": dict(settings),
         "relayed": relayed,
+        "nat": stun is not None,
+        "stun": list(stun or []),
         "dirs": {"config": folders.config, "state": folders.state},
         "secrets": {name: f"{folders.secrets}/{name}" for name in secrets},
     }
@@ -58,14 +64,32 @@ def render_nodes(
     }
 
 
-def check_node(module: Module, settings: Mapping[str, Setting], hosts: Sequence[str]) -> None:
+def _for_nix(member: Member) -> dict[str, object]:
+    return {
+        "name": member.name,
+        "index": member.index,
+        "address": member.address,
+        "public": member.public,
+        "listen": member.placement.listen,
+        "reachedAt": member.placement.reached_at,
+        "families": member.placement.families,
+        "sharesLan": member.placement.shares_lan,
+    }
+
+
+def check_node(
+    module: Module, settings: Mapping[str, Setting], hosts: Sequence[str], nat: bool = False
+) -> None:
     """Refuse a broken `node` before anything starts, by rendering it with stand-in keys."""
 
     def stand_ins(generator: Generator | None) -> dict[str, str]:
         return dict.fromkeys(generator.public if generator else [], "0123456789abcdef")
 
-    members = [
-        Member(name, index, f"192.0.2.{index}", stand_ins(module.vpn.host_keys))
-        for index, name in enumerate(hosts[:3], start=1)
-    ]
-    render_nodes(module, settings, members, stand_ins(module.vpn.shared_keys))
+    def member(index: int, name: str) -> Member:
+        address = f"192.0.2.{index}"
+        placement = Placement(address, () if nat and index > 1 else (address,), (4,), ())
+        return Member(name, index, address, stand_ins(module.vpn.host_keys), placement)
+
+    members = [member(index, name) for index, name in enumerate(hosts[:3], start=1)]
+    stun = ["192.0.2.250:3478"] if nat else None
+    render_nodes(module, settings, members, stand_ins(module.vpn.shared_keys), nat, stun)

@@ -37,4 +37,5 @@ def workloads(incomplete: str) -> list[str]:
 vpns = _declared("clanModules/*/vpn.nix", "internal")
 profiles = _declared("profiles/*.nix")
 tunings = _declared("profiles/tuning/*.nix", "default")
+nats = _declared("profiles/nat/*.nix", "all")
 studies = _declared("studies/*.nix")

@@ -35,6 +35,9 @@ def list_choices(modules: Modules = None) -> None:
     print("\nProfiles (--profile NAME, or netem's own words)")
     for name, profile in catalog.profiles.items():
         entry(name, profile.description, profile.netem)
+    print("\nKinds of NAT (--nat A/B, or all)")
+    for name, access in catalog.accesses.items():
+        entry(name, access.description)
     print("\nTunings (--tuning NAME)")
     for name, tuning in catalog.tunings.items():
         entry(name, tuning.description)

@@ -111,4 +111,8 @@ def _result(planned: PlannedTrial, ruling: Ruling) -> str:
         return f"{ruling.outcome.status}: {ruling.outcome.reason}"
     values = ruling.reading.metrics
     metric = headline_metric(planned.trial.workload, values)
-    return f"{metric} {values[metric]:.4g} {metric_info(metric).unit}"
+    path = ruling.reading.path
+    if metric_info(metric).yes_or_no:
+        seconds = [name for name in values if metric_info(name).unit == "s"]
+        return ", ".join([path, *(f"{name} {values[name]:.3g} s" for name in seconds)])
+    return f"{metric} {values[metric]:.4g} {metric_info(metric).unit}{f', {path}' * bool(path)}"

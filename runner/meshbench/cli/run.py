@@ -51,6 +51,15 @@ def run(
         list[str] | None,
         _many("--tuning", "NAME", "Kernel settings. Default: default.", completion.tunings),
     ] = None,
+    nats: Annotated[
+        list[str] | None,
+        _many(
+            "--nat",
+            "A/B",
+            "Put the members behind these kinds of NAT; one word means both.",
+            completion.nats,
+        ),
+    ] = None,
     study: Annotated[
         str | None,
         typer.Option(
@@ -140,6 +149,7 @@ def run(
         hosts=hosts or (),
         modules=modules or (),
         tunings=tunings or (),
+        nats=nats or (),
         path=path,
         lab_hosts=lab_hosts or (),
         relay_cores=relay_cores or (),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from meshbench.execute.evidence import Snapshot, evidence_between, take_snapshot
-from meshbench.execute.watch import Watch
+from meshbench.execute.watch import Mark, Watch
 from meshbench.model.errors import HostError
 from meshbench.model.events import RebootHost
 from meshbench.model.network import Link
@@ -13,7 +13,7 @@ from meshbench.model.plan import Cell
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Attempt, Command, Evidence, Interference, now
 from meshbench.model.settings import Setting
-from meshbench.model.trial import ALL_HOSTS, Outcome, Status
+from meshbench.model.trial import ALL_HOSTS, DIRECT, Outcome, Status
 from meshbench.system.host import wait_until
 from meshbench.vpn.cores import limit_cores
 from meshbench.vpn.detours import detours
@@ -34,8 +34,21 @@ class Attempter:
         self._workload = WORKLOADS[cell.case.workload]
         self._commands: list[Command] = []
 
-    def run(self, leftovers: Sequence[str], watch: Watch) -> Attempt:
-        scope, mark, started, clock = self._scope, watch.mark(), now(), time.monotonic()
+    @property
+    def needs_a_new_start(self) -> bool:
+        """To be tried again."""
+        return self._workload.own_start or self._is_unreachable
+
+    @property
+    def _is_unreachable(self) -> bool:
+        start = self._scope.mesh.cold_start
+        return bool(start and start.unreachable)
+
+    def run(self, leftovers: Sequence[str], watch: Watch, start: Mark) -> Attempt:
+        """`start` was taken before the VPN was started."""
+        is_about_the_start = self._workload.times_the_start or self._is_unreachable
+        mark = start if is_about_the_start else watch.mark()
+        scope, started, clock = self._scope, now(), time.monotonic()
         directions = self._cell.network.profile.impairment.directions
         evidence = fault = None
         try:
@@ -51,9 +64,10 @@ class Attempter:
             fault, self.broke_mesh = Outcome(status=Status.FAILED, reason=str(error)), True
         facts: dict[str, Setting] = {
             "data_plane": scope.mesh.data_plane,
-            "mtu": min(end.mtu for end in scope.ends),
             "shared_cores": scope.mesh.testbed.info.shared_cores,
         }
+        if not self._is_unreachable:
+            facts["mtu"] = min(end.mtu for end in scope.ends)
         return Attempt(
             trial=scope.trial,
             number=scope.attempt,
@@ -71,6 +85,12 @@ class Attempter:
         scope, mesh = self._scope, self._scope.mesh
         workload, relay = self._workload, self._cell.network.relay
         mesh.require_alive()
+        if (start := mesh.cold_start) and start.unreachable:
+            self._commands = [start.meter] if start.meter else []
+            scope.facts["waited"] = round(start.waited, 1)
+            raise TrialError(Status.UNREACHABLE, start.unreachable)
+        if start:
+            scope.facts["path_at_start"] = start.path
         if mesh.disturbed:
             mesh.await_mesh()
         if mesh.relay and relay and relay.cores:
@@ -90,14 +110,16 @@ class Attempter:
         mesh.require_alive()
         evidence = evidence_between(before, take_snapshot(mesh.testbed, scope.ends), scope.ends)
         if mesh.relay:
-            return evidence.model_copy(update={"relay": mesh.relay.name})
+            role = "hub" if mesh.is_behind_nat else "relay"
+            return evidence.model_copy(update={role: mesh.relay.name})
         relayed = [] if mesh.disturbed else mesh.relayed(self._links())
         return evidence.model_copy(update={"relayed": [">".join(link) for link in relayed]})
 
     def _prove_restart(self, before: Snapshot) -> Snapshot:
         """Returns the counters to start from, since a new tunnel's begin at zero."""
         scope, mesh, links = self._scope, self._scope.mesh, self._links()
-        if not mesh.relay:  # many VPNs answer through a relay first
+        was_direct = mesh.cold_start.path == DIRECT if mesh.cold_start else not mesh.relay
+        if was_direct:  # many VPNs answer through a relay first
             wait_until(lambda: not set(links) & set(detours(mesh)), _DIRECT_SECONDS)
         anew = replace(take_snapshot(mesh.testbed, scope.ends), impairment=before.impairment)
         send_proof(scope, list({frozenset(link): link for link in reversed(links)}.values()))
@@ -108,9 +130,7 @@ class Attempter:
         scope = self._scope
         if scope.mesh.testbed.info.shared_cores:
             return seen
-        names = {end.name for end in scope.ends} | {
-            each.name for each in [scope.mesh.relay] if each
-        }
+        names = {*scope.end_names, *(each.name for each in [scope.mesh.relay] if each)}
         loads = [] if RebootHost in self._workload.events else seen.loads
         return seen.model_copy(update={"loads": [each for each in loads if each.machine in names]})
 

@@ -60,15 +60,16 @@ def check_bottlenecks(
     found: dict[HostPair, CheckedBottleneck | None] = {}
     # In a round, each host sends one probe and gets one, so a queue's packets have one source.
     for round_ in (links, [(target, source) for source, target in links]):
-        due = [link for link in round_ if link not in found and is_shaped(netem)]
+        open_links = [link for link in round_ if link[1].placement.reached_at]
+        due = [link for link in open_links if link not in found and is_shaped(netem)]
         findings = in_parallel(lambda link: _check(testbed, netem, link), due)
         found |= zip(due, findings, strict=True)
     return {link: finding for link, finding in found.items() if finding}
 
 
 def _check(testbed: Testbed, netem: Impairment, link: HostPair) -> CheckedBottleneck | None:
-    source, target = map(testbed.hosts.index, link)
-    wanted = netem.directions[runs_in_reverse(source, target, len(testbed.hosts))]
+    source, target = map(testbed.edges.index, link)
+    wanted = netem.directions[runs_in_reverse(source, target, len(testbed.edges))]
     with contextlib.suppress(HostError):
         # A long burst of loss can swallow a whole probe.
         for _ in range(min(20, 1 + int(predict(wanted).loss_clustering / 4))):
@@ -114,7 +115,7 @@ def _probe(
     pace, fewest = _EXCESS * mbit * 1e6 / 8 / frame / surviving, _FEWEST_SENT / surviving
     numbers = (str(round(each)) for each in (frame - _HEADER_BYTES, pace, fewest))
     samples = [_sample(testbed, link)]
-    command = shell(_SEND_OR_PING, link[0].python, _SEND, link[1].address, *numbers)
+    command = shell(_SEND_OR_PING, link[0].python, _SEND, link[1].placement.reached_at[0], *numbers)
     job = link[0].start(command, deadline=30)
     try:
         while not job.ends_within(_POLL_SECONDS) and not job.overdue:

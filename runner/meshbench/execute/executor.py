@@ -15,13 +15,15 @@ from meshbench.judge.spoiling import crowding, leaves_room
 from meshbench.model.errors import HostError
 from meshbench.model.plan import Block, Plan, PlannedTrial
 from meshbench.model.records import Attempt, Load, MeshRecord, now
-from meshbench.model.trial import Outcome, Status
+from meshbench.model.trial import ALL_HOSTS, Outcome, Status
 from meshbench.rigs.rig import Testbed
 from meshbench.system.tools import Tool
 from meshbench.vpn.builds import Build, identify_build
 from meshbench.vpn.detours import detours
 from meshbench.vpn.leftovers import Baseline
 from meshbench.vpn.mesh import Mesh
+from meshbench.workloads.registry import WORKLOADS
+from meshbench.workloads.support.cold_start import missing_fallback, start_behind_nat, traversal_of
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.work_folder import WorkFolder
 
@@ -82,6 +84,9 @@ class Executor:
     def _run_block(self, block: Block, due: Due) -> None:
         """A mesh that breaks is started afresh for the trials that remain."""
         mesh = self._meshes[block.subject.name, block.network.relay is not None]
+        if obstacle := self._obstacle(block, mesh):
+            self._abandon(due, obstacle)
+            return
         failed_starts = pauses = 0
         while due:
             is_last = failed_starts + 1 >= MAX_STARTS
@@ -93,21 +98,45 @@ class Executor:
                 # At once, so that no kill leaves trials without the version that they measured.
                 self._keep(record)
                 if not record.error:
-                    due = self._work(mesh, due)
+                    due = self._work(mesh, due, mark)
                 elif not is_last:
                     failed_starts += 1
                 else:
-                    due = self._abandon(due, record)
+                    reason = f"{record.vpn} did not come up: {record.error}"
+                    due = self._abandon(due, Outcome(status=Status.FAILED, reason=reason))
             finally:
                 mesh.down()
             self._look_for_leftovers(mesh, record)
+
+    def _obstacle(self, block: Block, mesh: Mesh) -> Outcome | None:
+        if problem := self._conditions.wrong_gateway:
+            return Outcome(status=Status.INVALID, reason=problem)
+        if any(each.blocks_udp for each in block.network.accesses) and (
+            lack := missing_fallback(mesh)
+        ):
+            return Outcome(status=Status.UNSUPPORTED, reason=lack)
+        return None
+
+    def _start(self, mesh: Mesh, first: PlannedTrial) -> None:
+        if not mesh.is_behind_nat:
+            mesh.up()
+            return
+        source, target = first.trial.source, first.trial.target
+        if source == ALL_HOSTS:
+            source, target, *_ = mesh.measured_hosts
+        workload = WORKLOADS[first.cell.case.workload]
+        limit = workload.start_limit(workload.options.model_validate(first.cell.case.settings))
+        rtt_seconds = self._conditions.rtt_ms / 1e3
+        start_behind_nat(
+            mesh, self._work_folder, (source, target), rtt_seconds, traversal_of(mesh, limit)
+        )
 
     def _bring_up(self, mesh: Mesh, first: PlannedTrial, is_last: bool) -> MeshRecord:
         choice, started, clock = mesh.choice, now(), time.monotonic()
         self._observer.doing(f"starting {choice.name}")
         userspace, error = False, ""
         try:
-            mesh.up()
+            self._start(mesh, first)
             userspace = mesh.data_plane == "userspace"
             if choice.module and choice.name not in self._builds:
                 self._builds[choice.name] = identify_build(
@@ -139,7 +168,7 @@ class Executor:
             error=error,
         )
 
-    def _work(self, mesh: Mesh, due: Due) -> Due:
+    def _work(self, mesh: Mesh, due: Due, start: Mark) -> Due:
         """Returns the trials that a broken mesh left undone."""
         conditions, ledger, watch = self._conditions, self._ledger, self._watch
         while due:
@@ -151,7 +180,7 @@ class Executor:
             if conditions.not_tuned:
                 scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
             attempter = Attempter(scope, planned.cell)
-            attempt = attempter.run(self._leftovers, watch)
+            attempt = attempter.run(self._leftovers, watch, start)
             in_vain = watch.stays_busy and number > 1 and bool(crowding(attempt))
             may_retry = number < MAX_ATTEMPTS and not in_vain
             ruling = ledger.record(position, attempt, may_retry)
@@ -167,12 +196,13 @@ class Executor:
             # Some VPNs queue without bound, and a backlog would be the next trial's delay.
             overran = any(command.ending == "deadline" for command in attempt.commands)
             paused = attempt.interference and attempt.interference.paused_seconds
+            if position in ledger.due and attempter.needs_a_new_start:
+                break
             if attempter.broke_mesh or overran or paused or ruling.outcome.status is Status.TIMEOUT:
                 break
         return due
 
-    def _abandon(self, due: Due, mesh: MeshRecord) -> Due:
-        fault = Outcome(status=Status.FAILED, reason=f"{mesh.vpn} did not come up: {mesh.error}")
+    def _abandon(self, due: Due, fault: Outcome) -> Due:
         for planned in due:
             attempt = Attempt(
                 trial=planned.trial,

@@ -32,6 +32,8 @@ def plan_without_hosts(request: Request) -> Plan:
 def launch(request: Request, out: Path, observe: Callable[[Manifest], Observer]) -> None:
     network, programs = request.largest_network, _needed_programs(request)
     with Session(request.rig, network, request.vpns, programs) as session:
+        if session.testbed.accesses and not request.rig.makes_nat:
+            request = request.behind(session.testbed.accesses)
         available = _survey(request, session.testbed.machines)
         plan = make_plan(request, available)
         notices = choose_cache_server(session.testbed, available.tools)

@@ -17,7 +17,7 @@ from meshbench.model.records import Command, ImpairmentCounters, ProfileCheck, n
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.network.verification import Probing, discrepancy, disorder, expectation, probing
 from meshbench.rigs.rig import Testbed
-from meshbench.system.host import in_parallel, ring
+from meshbench.system.host import in_parallel
 from meshbench.workloads.support.pings import Pings, parse_pings, ping_command
 
 Probed = tuple[Pings, Command]
@@ -37,7 +37,7 @@ def apply_profile(
     """Returns the longest round trip to expect, in milliseconds."""
     profile, netem = network.profile, network.profile.impairment
     testbed.apply(Impair(Impairment(), network.impair, seed))
-    clean = _probe(testbed, ring(testbed.hosts), _CLEAN, Impairment(), "clean")
+    clean = _probe(testbed, testbed.probed_links, _CLEAN, Impairment(), "clean")
     for (source, target), (pings, _) in clean.items():
         if not pings.replies:
             raise MissingRequirementError(
@@ -103,7 +103,7 @@ def _probe(
     rtt = netem.longest_rtt_ms / 1e3
 
     def ping(link: HostPair) -> Probed | None:
-        argv = ping_command(link[1].address, probes.count, probes.interval, rtt)
+        argv = ping_command(link[1].placement.reached_at[0], probes.count, probes.interval, rtt)
         deadline = 30 + probes.count * max(probes.interval, 0.01)
         with contextlib.suppress(HostError):
             command = link[0].start(argv, deadline=deadline, role=role).finish()

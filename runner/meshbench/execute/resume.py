@@ -13,6 +13,7 @@ from meshbench.execute.observer import Observer
 from meshbench.execute.session import Session
 from meshbench.model.errors import BadInputError, MissingRequirementError
 from meshbench.model.names import Spec
+from meshbench.model.network import largest
 from meshbench.model.plan import Plan, PlannedTrial
 from meshbench.model.records import Resumption, now
 from meshbench.model.settings import spell_value
@@ -62,10 +63,10 @@ def resume(
         subjects = {each.trial.vpn: each.cell.subject for each in due}
         vpns = [_vpn(subject, catalog) for subject in subjects.values()]
         rig = rig_again(manifest.rig, options.hosts or manifest.targets, catalog)
-        largest = max(plan.networks, key=lambda network: len(network.nodes))
-        if lack := rig.supports(largest):
+        network = largest(plan.networks)
+        if lack := rig.supports(network):
             raise BadInputError(f"This run needs {lack}.")
-        with Session(rig, largest, vpns, {}) as session:
+        with Session(rig, network, vpns, {}) as session:
             workloads = [WORKLOADS[name] for name in {each.trial.workload for each in due}]
             available = survey(session.testbed.machines, vpns, workloads)
             if missing := available.missing_vpns | available.missing_workloads:
@@ -77,6 +78,12 @@ def resume(
             static = NIX_SERVE not in available.tools.get(NixCache.name, [NIX_SERVE])
             if static and NIX_SERVE.program in manifest.hosts[0].tools:
                 changes += notices or ["nix-serve served the Nix cache, and is gone"]
+            if not rig.makes_nat and (found := tuple(session.testbed.accesses)) != network.accesses:
+                now_behind = "/".join(each.name for each in found) or "no NAT"
+                raise MissingRequirementError(
+                    f"The hosts were behind {network.nat or 'no NAT'}, and are behind "
+                    f"{now_behind}. Put that back, or start a new run."
+                )
             if changes and not options.allow_changes:
                 remedy = "Put that back, or mix old and new trials with --allow-changes."
                 lines = ["Since this run began:", *(f"  {each}" for each in changes), remedy]

@@ -10,7 +10,7 @@ from meshbench.execute.executor import Executor
 from meshbench.execute.ledger import Ledger
 from meshbench.execute.observer import Observer
 from meshbench.execute.surroundings import describe_hosts, require_no_vpn
-from meshbench.model.network import Network, nodes_of
+from meshbench.model.network import Network
 from meshbench.model.plan import Plan
 from meshbench.model.records import HostInfo
 from meshbench.plan.availability import Availability
@@ -50,10 +50,13 @@ class Session:
     def work(self, plan: Plan, available: Availability, ledger: Ledger, observer: Observer) -> None:
         """Runs every trial that is due."""
         vpns = self._planned_vpns(plan)
-        for hosts, blocks in itertools.groupby(ledger.due_blocks(), lambda b: b[0].network.hosts):
-            if len(hosts) != len(self.testbed.hosts):
-                self._open_testbed(Network(nodes=nodes_of(hosts)))
-            Executor(self.testbed, plan, vpns, available.tools, ledger, observer).run(blocks)
+        for layout, group in itertools.groupby(ledger.due_blocks(), lambda b: b[0].network.layout):
+            blocks = iter(group)
+            first = next(blocks)
+            if layout != (*(host.name for host in self.testbed.hosts), *self.testbed.accesses):
+                self._open_testbed(first[0].network)
+            executor = Executor(self.testbed, plan, vpns, available.tools, ledger, observer)
+            executor.run(itertools.chain([first], blocks))
 
     def _planned_vpns(self, plan: Plan) -> list[VpnChoice]:
         names = {subject.name for subject in plan.subjects}

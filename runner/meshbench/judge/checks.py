@@ -8,7 +8,7 @@ from meshbench.judge.resources import add_resources
 from meshbench.judge.spoiling import SpoiledError, add_other_load, check_stalls, require_undisturbed
 from meshbench.model.reading import Flow, Reading, TrialError
 from meshbench.model.records import Attempt, Evidence
-from meshbench.model.trial import ALL_HOSTS, Outcome, Status
+from meshbench.model.trial import ALL_HOSTS, DIRECT, MIXED, RELAYED, Outcome, Status
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.workloads.registry import WORKLOADS
 from meshbench.workloads.support.proof import proven_flows
@@ -20,6 +20,7 @@ _DIRECT_SHARE = 0.5
 _DIRECT_SHARE_ALL_LINKS = 0.9
 _DETOUR_SHARE = 0.05
 _CHATTER_BYTES_PER_SECOND = 16_000  # keep-alives, path probes, routing
+_IDLE_BYTES_PER_SECOND = 2_000  # the same, on a path that is not in use
 _LATE_MS, _LATE_SHARE = 1.0, 0.1
 
 
@@ -42,6 +43,8 @@ def judge(attempt: Attempt) -> Ruling:
         _check_tunnel(attempt.evidence, flows)
         if attempt.evidence.relay:
             _check_relay(attempt.evidence, flows)
+        elif attempt.evidence.hub:
+            reading.path = reading.path or _found_path(attempt, attempt.evidence, flows)
         else:
             _check_path(attempt, attempt.evidence, flows)
         check_stalls(attempt, reading)
@@ -121,6 +124,25 @@ def _check_relay(evidence: Evidence, flows: list[Flow]) -> None:
                 f"the path was not through {relay}: {flow.target} got {flow.bytes:,} bytes from "
                 f"{flow.source}; {relayed:,} crossed {relay} and {direct:,} went straight"
             )
+
+
+def _found_path(attempt: Attempt, evidence: Evidence, flows: list[Flow]) -> str:
+    """Behind NAT any path counts, as long as the underlay accounts for the traffic."""
+    carried = Counter({(each.source, each.target): each.bytes for each in evidence.underlay})
+    paths = set()
+    for flow in flows:
+        direct, relayed = carried[flow.source, flow.target], carried[evidence.hub, flow.target]
+        if direct + relayed < _DIRECT_SHARE * flow.bytes:
+            raise _invalid(
+                f"the path is unknown: {flow.target} got {flow.bytes:,} bytes from {flow.source}; "
+                f"{direct:,} came straight and {relayed:,} through {evidence.hub}"
+            )
+        minor, major = sorted((direct, relayed))
+        is_clear = minor <= _DETOUR_SHARE * major + _IDLE_BYTES_PER_SECOND * attempt.elapsed
+        paths.add((DIRECT if direct > relayed else RELAYED) if is_clear else MIXED)
+    return (
+        MIXED if len(paths) > 1 else next(iter(paths), str(attempt.facts.get("path_at_start", "")))
+    )
 
 
 def _check_impairment(attempt: Attempt, evidence: Evidence) -> None:

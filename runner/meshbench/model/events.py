@@ -46,4 +46,9 @@ class RebootHost:
     seconds: float
 
 
-Event = Impair | Tune | ForceRelay | CapUplink | RebootHost
+@dataclass(frozen=True)
+class ForgetMappings:
+    """Empties every gateway's connection tracking."""
+
+
+Event = Impair | Tune | ForceRelay | CapUplink | RebootHost | ForgetMappings

@@ -12,6 +12,7 @@ class Metric:
     better: Literal["higher", "lower"] | None = None
     # It moves in whole packets or retry timers, so a few starts can agree closely by chance.
     stepped: bool = False
+    yes_or_no: bool = False  # 1 or 0 in each trial, and reported as "4 of 5"
 
 
 METRICS: dict[str, Metric] = {
@@ -44,6 +45,9 @@ METRICS: dict[str, Metric] = {
     "lost_packets": Metric("Lost packets", "packets", "lower", stepped=True),
     "download_time": Metric("Download time", "s", "lower"),
     "connect_time": Metric("Time to first connection", "s", "lower", stepped=True),
+    "connected": Metric("Connected", "", "higher", stepped=True, yes_or_no=True),
+    "direct": Metric("Went direct", "", "higher", stepped=True, yes_or_no=True),
+    "direct_time": Metric("Time to a direct path", "s", "lower", stepped=True),
     "reconnect_time": Metric("Reconnection time", "s", "lower", stepped=True),
     "mesh_time": Metric("Time to a full mesh", "s", "lower", stepped=True),
     "links_up": Metric("Links that have answered", "%"),
@@ -70,6 +74,7 @@ HEADLINE_METRICS: dict[str, tuple[str, ...]] = {
     "rist": ("delivered",),
     "nix-cache": ("download_time",),
     "loaded-latency": ("rtt_p99", "rtt_p50"),
+    "traversal": ("direct",),
     "reconnect": ("reconnect_time",),
     "full-mesh": ("mesh_time",),
     "reboot": ("reconnect_time",),

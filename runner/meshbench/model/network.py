@@ -1,11 +1,13 @@
 """The hosts of a trial, and what lies between them."""
 
+import itertools
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from meshbench.model.access import Access
 from meshbench.model.impairment import Impairment
 from meshbench.model.netem import parse_netem
 from meshbench.model.settings import Record, Setting, Settings
@@ -17,7 +19,7 @@ Link = tuple[str, str]  # from one host to another
 ImpairMode = Literal["packets", "batches"]
 PathMode = Literal["direct", "relayed"]
 _USUAL: Settings = {"hosts": 3, "impair": "packets", "path": "direct"}
-NETWORK_SETTINGS = (*_USUAL, "relay-cores")
+NETWORK_SETTINGS = (*_USUAL, "relay-cores", "nat")
 
 
 class Profile(Record):
@@ -41,6 +43,7 @@ class Node(Record):
     name: str
     role: Literal["member", "hub", "relay"] = "member"
     cores: Annotated[int, Field(ge=1)] | None = None  # to which its VPN is confined
+    access: Access | None = None  # of a member, on a network with NAT
 
 
 class Network(Record):
@@ -54,7 +57,33 @@ class Network(Record):
 
     @property
     def ends(self) -> list[str]:
-        return [node.name for node in self.nodes if node.role != "relay"]
+        """Behind NAT the hub is none, since it may have to relay."""
+        return self.hosts[1:] if self.relay or self.accesses else self.hosts
+
+    @property
+    def accesses(self) -> tuple[Access, ...]:
+        """Of each member. The flat network has none."""
+        return tuple(node.access for node in self.nodes if node.access)
+
+    @property
+    def nat(self) -> str:
+        """As `A/B`, where further members take those two in turn. Empty for the flat network."""
+        names = [each.name for each in self.accesses]
+        return "/".join(names[:2] if names[2:] == names[:-2] else names)
+
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """Networks that have this in common can share a testbed."""
+        return (*self.hosts, *self.accesses)
+
+    def behind(self, accesses: Sequence[Access]) -> "Network":
+        """With its members behind these, in turn."""
+        hub, *members = nodes_of(self.hosts)
+        placed = (
+            node.model_copy(update={"access": access})
+            for node, access in zip(members, itertools.cycle(accesses))
+        )
+        return self.model_copy(update={"nodes": (hub, *placed)})
 
     @property
     def relay(self) -> Node | None:
@@ -67,18 +96,23 @@ class Network(Record):
 
     @property
     def direct(self) -> "Network":
-        return self.model_copy(update={"nodes": nodes_of(self.hosts)})
+        return self.model_copy(update={"nodes": nodes_of(self.hosts)}) if self.relay else self
 
     @property
     def settings(self) -> dict[str, Setting]:
         """By the names of the options that set them."""
         path, cores = ("relayed", self.relay.cores) if self.relay else ("direct", None)
-        limit = {"relay-cores": cores} if cores else {}
-        return {"hosts": len(self.nodes), "impair": self.impair, "path": path, **limit}
+        own: dict[str, Setting] = {"relay-cores": cores or 0, "nat": self.nat}
+        given = {name: value for name, value in own.items() if value}
+        return {"hosts": len(self.nodes), "impair": self.impair, "path": path, **given}
 
     @property
     def unusual(self) -> dict[str, Setting]:
         return {name: value for name, value in self.settings.items() if _USUAL.get(name) != value}
+
+
+def largest(networks: Sequence[Network]) -> Network:
+    return max(networks, key=lambda network: len(network.nodes))
 
 
 def nodes_of(

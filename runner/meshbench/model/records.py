@@ -89,6 +89,7 @@ class Evidence(Record):
     relayed: list[str] = []  # links that the VPN itself does not call direct
     other_vpns: list[str] = []
     relay: str = ""  # the host that all traffic was meant to cross
+    hub: str = ""  # behind NAT, the host that traffic was free to cross
 
 
 class Load(Record):

@@ -8,6 +8,8 @@ BARE_LINK = "internal"
 DEFAULT_TUNING = "default"
 ALL_HOSTS = "all"
 
+DIRECT, RELAYED, MIXED = "direct", "relayed", "mixed"  # the paths that a trial is found to take
+
 CellKey = tuple[str, str, str, str, str]  # vpn, profile, tuning, workload, variant
 
 
@@ -18,10 +20,11 @@ class Status(StrEnum):
     STALLED = "stalled"
     UNSUPPORTED = "unsupported"
     INVALID = "invalid"
+    UNREACHABLE = "unreachable"
 
     @property
     def spoils_run(self) -> bool:
-        """`stalled` and `unsupported` are findings about a VPN, so the run still exits 0."""
+        """The others are findings about a VPN, so the run still exits 0."""
         return self in (Status.FAILED, Status.TIMEOUT, Status.INVALID)
 
 

@@ -35,6 +35,10 @@ class WorkloadChoice:
         """Results tell two choices apart only if this differs."""
         return self.workload.name, spell_settings(self.unusual)
 
+    @property
+    def nat(self) -> str:
+        return self.workload.nat(self.options)
+
     def with_congestion_control(self, algorithm: str | None) -> "WorkloadChoice":
         """A tuning's becomes the default. One that the user named stays, and says so."""
         own = getattr(self.options, "cc", None)

@@ -14,6 +14,8 @@ from meshbench.system.host import PARALLEL_CHORES
 _START_SECONDS = 1.5
 _COUNTERS_SECONDS = 0.1
 _LAB_SECONDS_PER_HOST = 0.04
+_NAT_SECONDS = 0.8  # to build and probe the gateways
+_METER_SECONDS = 2.0
 _MESH_ROUND_TRIPS = 8
 _REPORT_SECONDS, _REPORT_SECONDS_PER_EXPERIMENT = 2.5, 0.2
 _RESEND_SECONDS = 0.3  # what a lost packet costs a handshake, on average
@@ -25,20 +27,27 @@ _expected = cache(expectation)
 def estimated_seconds(plan: Plan) -> float:
     """From the command to the report. Under --precision, at most."""
     seconds = _START_SECONDS + sum(planned.estimated_seconds for planned in plan.trials)
-    states = [(len(b.network.nodes), b.network.profile, b.network.impair) for b in plan.blocks]
-    for hosts, _ in itertools.groupby(state[0] for state in states):
-        seconds += hosts * _LAB_SECONDS_PER_HOST
-    for (hosts, profile, _), _ in itertools.groupby(states):
-        seconds += math.ceil(hosts / PARALLEL_CHORES) * verification_seconds(profile.impairment)
+    networks = [block.network for block in plan.blocks]
+    for _, (first, *_) in itertools.groupby(networks, lambda each: each.layout):
+        seconds += len(first.nodes) * _LAB_SECONDS_PER_HOST + _NAT_SECONDS * bool(first.accesses)
+    for _, (first, *_) in itertools.groupby(networks, lambda n: (n.layout, n.profile, n.impair)):
+        rounds = math.ceil(len(first.nodes) / PARALLEL_CHORES)
+        seconds += rounds * verification_seconds(first.profile.impairment)
     experiments = {planned.trial.cell[3:] for planned in plan.trials}
     return seconds + _REPORT_SECONDS + _REPORT_SECONDS_PER_EXPERIMENT * len(experiments)
 
 
 def mesh_seconds(vpn: VpnChoice, network: Network) -> float:
     if vpn.module is None:
-        return 0.0
+        return _METER_SECONDS * bool(network.accesses)
     round_trips = _MESH_ROUND_TRIPS * _exchange_seconds(network)
-    return (vpn.module.vpn.start_seconds + round_trips) * _crowding(len(network.nodes))
+    seconds = (vpn.module.vpn.start_seconds + round_trips) * _crowding(len(network.nodes))
+    if network.accesses and (traversal := vpn.module.vpn.traversal):
+        # How long it waits is what the run is to find out. About half of all pairs go direct.
+        is_blocked = any(each.blocks_udp for each in network.accesses)
+        seconds += _METER_SECONDS + traversal.direct_seconds / 2
+        seconds += traversal.fallback_seconds * is_blocked / 2
+    return seconds
 
 
 def trial_seconds(choice: WorkloadChoice, vpn: VpnChoice, network: Network) -> float:

@@ -26,6 +26,7 @@ class RunOptions:
     hosts: Sequence[str] = ()
     modules: Sequence[Path] = field(default_factory=tuple)
     tunings: Sequence[str] = ()
+    nats: Sequence[str] = ()
     path: str | None = None
     lab_hosts: Sequence[str] = ()
     relay_cores: Sequence[str] = ()

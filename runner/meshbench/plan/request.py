@@ -11,11 +11,13 @@ from pathlib import Path
 from meshbench.catalog.choice import VpnChoice, choose_vpn
 from meshbench.catalog.loading import Catalog, load_catalog
 from meshbench.catalog.render import check_node
+from meshbench.model.access import Access
 from meshbench.model.errors import BadInputError
 from meshbench.model.names import Spec
-from meshbench.model.network import Network, Profile, nodes_of
+from meshbench.model.network import Network, Profile, largest, nodes_of
 from meshbench.model.tuning import Tuning
 from meshbench.plan.cases import WorkloadChoice, choose_cases
+from meshbench.plan.nats import NatPair, choose_nats
 from meshbench.plan.options import MAX_TRIALS, RunOptions
 from meshbench.plan.presets import PRESETS, Preset
 from meshbench.plan.profiles import choose_profile
@@ -23,9 +25,12 @@ from meshbench.plan.selection import MODES, PATHS, Selection, select
 from meshbench.plan.study import Study, load_study
 from meshbench.rigs.choice import choose_rig
 from meshbench.rigs.rig import Rig
+from meshbench.system.invocation import command_line
 from meshbench.workloads.registry import WORKLOADS
 
 MAX_VPNS = 64
+_NAT_NEEDS_THREE = "A run behind NAT needs three hosts or more: the hub, and two members."
+_PATH_IS_FOUND = "where each VPN finds its own path. Leave out --path."
 _STARTS_UNDER_PRECISION = 30  # unless --repeats sets the cap
 
 
@@ -34,6 +39,8 @@ class Request:
     rig: Rig
     vpns: list[VpnChoice]  # the bare link first
     networks: list[Network]
+    # The run names no NAT, so each workload has the kind that it needs, or the flat network.
+    implies_nat: bool
     tunings: list[Tuning]
     workloads: list[WorkloadChoice]
     preset: Preset
@@ -51,7 +58,21 @@ class Request:
 
     @property
     def largest_network(self) -> Network:
-        return max(self.networks, key=lambda network: len(network.nodes))
+        return largest(self.networks)
+
+    def takes(self, network: Network, choice: WorkloadChoice) -> bool:
+        kind = network.accesses[0].name if network.accesses else ""
+        return not self.implies_nat or kind == choice.nat
+
+    def behind(self, accesses: Sequence[Access]) -> "Request":
+        """For hosts that turn out to be behind these."""
+        if any(each.relay for each in self.networks):
+            raise BadInputError(f"--path relayed: these hosts are behind NAT, {_PATH_IS_FOUND}")
+        if len(accesses) < 2:
+            raise BadInputError(_NAT_NEEDS_THREE)
+        request = replace(self, networks=[each.behind(accesses) for each in self.networks])
+        _check_traversal(request)
+        return request
 
 
 def resolve(options: RunOptions) -> Request:
@@ -71,12 +92,24 @@ def resolve(options: RunOptions) -> Request:
     most = len(rig.host_names)  # a study gets as many hosts as there are
     sizes = sorted({size for size in chosen.sizes if size <= most}) or [rig.usual_size]
     profiles = chosen.profiles or [choose_profile("baseline", catalog)]
+    workloads = _workloads(chosen, preset)
+    networks = _networks(chosen, profiles, [rig.host_names[:size] for size in sizes])
+    if given.nats and not rig.makes_nat:
+        raise BadInputError(
+            "--nat is for the lab. Real hosts are behind the NAT that they really have, which "
+            "meshbench classifies and records. Leave out --nat."
+        )
+    implies_nat = rig.makes_nat and not chosen.nats
+    if rig.makes_nat:
+        implied = [_pair(each.nat, catalog) for each in workloads]
+        networks = _behind(networks, chosen.nats or implied)
     request = Request(
         rig=rig,
+        implies_nat=implies_nat,
         vpns=list({each.name: each for each in (VpnChoice(), *vpns)}.values()),
-        networks=_networks(chosen, profiles, [rig.host_names[:size] for size in sizes]),
+        networks=networks,
         tunings=list({each.name: each for each in chosen.tunings or [Tuning()]}.values()),
-        workloads=_workloads(chosen, preset),
+        workloads=workloads,
         preset=preset,
         repeats=chosen.repeats,
         links=chosen.links,
@@ -91,8 +124,9 @@ def resolve(options: RunOptions) -> Request:
     )
     _check_combinations(request, catalog)
     for choice in request.vpns:
-        if choice.module:
-            check_node(choice.module, choice.overrides, request.largest_network.hosts)
+        for nat in {bool(each.accesses) for each in request.networks if choice.fits(each)}:
+            if choice.module:
+                check_node(choice.module, choice.overrides, request.largest_network.hosts, nat)
     return request
 
 
@@ -104,12 +138,39 @@ def _check_combinations(request: Request, catalog: Catalog) -> None:
         for network in request.networks:
             if lack := request.rig.supports(network, workload.events):
                 raise BadInputError(f"--workload {workload.name} needs {lack}.")
+            if workload.links in ("members", "either-way") and len(network.nodes) < 3:
+                raise BadInputError(
+                    f"--workload {workload.name} needs three hosts or more: two members and a hub."
+                )
+    _check_traversal(request)
     unable = [v.name for v in request.vpns if v.module and not any(map(v.fits, request.networks))]
     if unable and request.vpns_named:
         able = [name for name, each in catalog.modules.items() if each.vpn.relays]
         raise BadInputError(
             f"--path relayed: {', '.join(unable)} cannot relay. These can: {', '.join(able)}."
         )
+
+
+def _check_traversal(request: Request) -> None:
+    unable = [v.name for v in request.vpns if v.module and not v.module.vpn.traversal]
+    if unable and request.vpns_named and all(each.accesses for each in request.networks):
+        raise BadInputError(
+            f"The module of {', '.join(unable)} is not written for hosts behind NAT. "
+            f"`{command_line('doctor', '--vpn', unable[0])}` says what it needs."
+        )
+
+
+def _pair(kind: str, catalog: Catalog) -> NatPair | None:
+    return choose_nats(kind, catalog)[0] if kind else None
+
+
+def _behind(networks: list[Network], pairs: Sequence[NatPair | None]) -> list[Network]:
+    """No pair stands for the flat network."""
+    if any(pairs) and any(each.relay for each in networks):
+        raise BadInputError(f"--path relayed: this run is behind NAT, {_PATH_IS_FOUND}")
+    if any(pairs) and any(len(each.nodes) < 3 for each in networks):
+        raise BadInputError(_NAT_NEEDS_THREE)
+    return [n.behind(pair) if pair else n for pair in dict.fromkeys(pairs) for n in networks]
 
 
 def _networks(
@@ -124,7 +185,7 @@ def _networks(
         for limit in (cores if cores and path == "relayed" else [None])
     ]
     factors = dict.fromkeys(profiles), rings, dict.fromkeys(chosen.modes or MODES[:1]), hubs
-    if math.prod(map(len, factors)) > MAX_TRIALS:
+    if math.prod(map(len, factors)) * max(1, len(chosen.nats)) > MAX_TRIALS:
         raise BadInputError(
             f"These profiles, hosts and cores are over the limit of {MAX_TRIALS:,} trials. "
             "Narrow them, or split the run."

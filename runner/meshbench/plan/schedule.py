@@ -31,18 +31,28 @@ def make_plan(request: Request, available: Availability) -> Plan:
     blocks: list[Block] = []
     size = 0
     for repeat, vpn, network, tuning in _starts(request, vpns):
-        if steps := list(_steps(request, workloads, (repeat, vpn, network, tuning))):
-            shared = {"subject": vpn.subject, "network": network, "tuning": tuning}
-            blocks.append(Block(number=len(blocks), steps=steps, **shared))
-        if (size := size + len(steps)) > MAX_TRIALS:
-            raise _too_large(request)
+        taken = [each for each in workloads if request.takes(network, each)]
+        together = [each for each in taken if not each.workload.own_start]
+        for group in (together, *([each] for each in taken if each.workload.own_start)):
+            if steps := list(_steps(request, group, (repeat, vpn, network, tuning))):
+                shared = {"subject": vpn.subject, "network": network, "tuning": tuning}
+                blocks.append(Block(number=len(blocks), steps=steps, **shared))
+            if (size := size + len(steps)) > MAX_TRIALS:
+                raise _too_large(request)
     if not blocks:
         raise BadInputError(
             "There is nothing to measure: these workloads need a VPN. Name one with --vpn."
         )
     measured, used = {each.subject.name for each in blocks}, {each.network for each in blocks}
     networks = dict.fromkeys(each for n in request.networks for each in (n.direct, n))
-    no_relay = [v.name for v in vpns if v.module and not all(map(v.fits, request.networks))]
+    unfit = dict(
+        (f"{vpn.name}, behind NAT", "its module declares no `traversal`")
+        if network.accesses
+        else (f"{vpn.name}, relayed", "it has no relay")
+        for vpn in vpns
+        for network in request.networks
+        if vpn.module and not vpn.fits(network)
+    )
     missing = available.missing_vpns | available.missing_workloads
     return Plan(
         preset=request.preset.name,
@@ -51,7 +61,7 @@ def make_plan(request: Request, available: Availability) -> Plan:
         networks=[each for each in networks if each in used],
         tunings=request.tunings,
         blocks=blocks,
-        skipped=missing | {f"{n}, relayed": "it has no relay" for n in no_relay} | request.skipped,
+        skipped=missing | unfit | request.skipped,
         study=request.study.name if request.study else "",
         question=request.study.question if request.study else "",
         precision=request.precision,
@@ -97,9 +107,9 @@ def _starts(request: Request, vpns: list[VpnChoice]) -> Iterator[Start]:
         return rng.sample(listed, len(listed))
 
     # By what takes a new testbed, and then by what takes a new check of the profile.
-    alike: dict[int, dict[tuple[Profile, str], list[Network]]] = defaultdict(dict)
+    alike: dict[object, dict[tuple[Profile, str], list[Network]]] = defaultdict(dict)
     for network in request.networks:
-        alike[len(network.nodes)].setdefault((network.profile, network.impair), []).append(network)
+        alike[network.layout].setdefault((network.profile, network.impair), []).append(network)
     for repeat in range(1, (request.repeats or request.preset.starts) + 1):
         for groups in shuffled(alike.values()):
             for networks in shuffled(groups.values()):
@@ -140,10 +150,14 @@ def _steps(request: Request, workloads: list[WorkloadChoice], start: Start) -> I
 def _links(request: Request, workload: Workload[Any], network: Network, repeat: int) -> list[Link]:
     """Those that one start measures. More starts say more than more trials in each."""
     links = ring(network.ends)[: request.links]
-    if not (request.preset.repeats_all or workload.links == "each"):
+    if not (request.preset.repeats_all or workload.links in ("each", "either-way")):
         if repeat > 1 and not request.repeats:
             return []
         links = [links[workload.quick_link % len(links)]]
+    if workload.links in ("members", "either-way"):
+        _, first, second, *_ = network.hosts
+        is_reversed = workload.links == "either-way" and repeat % 2 == 0 and request.links != 1
+        return [(second, first) if is_reversed else (first, second)]
     if workload.links == "all":
         return [(ALL_HOSTS, ALL_HOSTS)]
     if request.repeats:

@@ -9,6 +9,7 @@ from meshbench.model.errors import BadInputError
 from meshbench.model.names import NameT, Spec, parse_specs, resolve_name, split_list
 from meshbench.model.network import MAX_HOSTS, MAX_LAB_HOSTS, ImpairMode, PathMode, Profile
 from meshbench.model.tuning import Tuning
+from meshbench.plan.nats import NatPair, choose_nats
 from meshbench.plan.options import MAX_REPEATS, RunOptions, parse_count, parse_percentage
 from meshbench.plan.presets import Preset, choose_preset
 from meshbench.plan.profiles import choose_profile, choose_tuning
@@ -27,6 +28,7 @@ class Selection:
     profiles: Sequence[Profile]
     workloads: Sequence[Spec]
     tunings: Sequence[Tuning]
+    nats: Sequence[NatPair]
     modes: Sequence[ImpairMode]
     paths: Sequence[PathMode]
     sizes: Sequence[int]  # in hosts
@@ -69,6 +71,7 @@ def select(options: RunOptions, catalog: Catalog) -> Selection:
         profiles=[choose_profile(text, catalog) for text in split_list(options.profiles)],
         workloads=parse_specs("--workload", options.workloads),
         tunings=[choose_tuning(text, catalog) for text in split_list(options.tunings)],
+        nats=[pair for text in split_list(options.nats) for pair in choose_nats(text, catalog)],
         modes=names("way to impair", options.impair, MODES),
         paths=names("path", options.path, PATHS),
         sizes=counts("--lab-hosts", options.lab_hosts, 2, MAX_LAB_HOSTS),

@@ -18,6 +18,7 @@ from meshbench.model.names import Spec, parse_spec, resolve_name
 from meshbench.model.network import MAX_HOSTS, MAX_LAB_HOSTS, Profile
 from meshbench.plan import sweeps
 from meshbench.plan.cases import choose_cases
+from meshbench.plan.nats import choose_nats
 from meshbench.plan.options import (
     MAX_REPEATS,
     parse_count,
@@ -38,6 +39,7 @@ class StudyFile(Declaration):
     workloads: Entries = []
     # Each of these is a value, a list or a range.
     tunings: Any = None
+    nat: Any = None
     impair: Any = None
     path: Any = None
     hosts: Any = None
@@ -117,11 +119,13 @@ def load_study(spec: str, catalog: Catalog) -> Study:
 
     presets = values("preset", study.preset, choose_preset)
     precisions = values("precision", study.precision, partial(parse_precision, "the value"))
+    nats = values("nat", study.nat, lambda text: choose_nats(text, catalog))
     selection = Selection(
         vpns=entries("vpns", partial(specs, "--vpn", lambda each: choose_vpn(each, catalog))),
         profiles=entries("profiles", profiles),
         workloads=entries("workloads", partial(specs, "--workload", choose_cases)),
         tunings=values("tunings", study.tunings, lambda text: choose_tuning(text, catalog)),
+        nats=[pair for pairs in nats for pair in pairs],
         modes=values("impair", study.impair, lambda text: resolve_name("value", text, MODES)),
         paths=values("path", study.path, lambda text: resolve_name("value", text, PATHS)),
         sizes=counts("hosts", study.hosts, 2, MAX_LAB_HOSTS),

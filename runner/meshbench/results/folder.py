@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from meshbench.model.access import NatCheck
 from meshbench.model.errors import BadInputError, MissingRequirementError
 from meshbench.model.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
 from meshbench.model.settings import Record
@@ -18,6 +19,7 @@ MANIFEST = "manifest.json"
 ATTEMPTS = "attempts"
 MESHES = "meshes"
 PROFILE_CHECKS = "profile-checks"
+NAT_CHECKS = "nat-checks"
 SETTLED = "settled"
 RESUMPTIONS = "resumptions"
 
@@ -86,6 +88,9 @@ class RunWriter:
 
     def add_profile_check(self, check: ProfileCheck) -> None:
         self._append(PROFILE_CHECKS, check.profile, check)
+
+    def add_nat_check(self, check: NatCheck) -> None:
+        self._append(NAT_CHECKS, f"{check.host} {check.kind}", check)
 
     def add_settled(self, settled: SettledCell) -> None:
         self._append(SETTLED, " ".join(settled.cell), settled)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from meshbench.judge.checks import judge
+from meshbench.model.access import NatCheck
 from meshbench.model.errors import BadInputError
 from meshbench.model.plan import PlannedTrial
 from meshbench.model.reading import Reading
@@ -19,13 +20,14 @@ from meshbench.results.folder import (
     ATTEMPTS,
     MANIFEST,
     MESHES,
+    NAT_CHECKS,
     PROFILE_CHECKS,
     RESUMPTIONS,
     SETTLED,
 )
 from meshbench.results.manifest import FORMAT_VERSION, Manifest
 
-RECORD_FOLDERS = (ATTEMPTS, MESHES, PROFILE_CHECKS, SETTLED, RESUMPTIONS)
+RECORD_FOLDERS = (ATTEMPTS, MESHES, PROFILE_CHECKS, NAT_CHECKS, SETTLED, RESUMPTIONS)
 
 _ATTEMPT_FILE = re.compile(r"(\d{6})-(\d{1,4})-.*\.json", re.IGNORECASE)
 _RECORD_FILE = re.compile(r"(\d{1,6}).*\.json", re.IGNORECASE)
@@ -58,6 +60,7 @@ class Run:
         self.damaged: list[str] = []  # files that no trial accounts for, each with its reason
         self.meshes = self._records(MESHES, MeshRecord)
         self.profile_checks = self._records(PROFILE_CHECKS, ProfileCheck)
+        self.nat_checks = self._records(NAT_CHECKS, NatCheck)
         self.settled = self._records(SETTLED, SettledCell)
         self.resumptions = self._records(RESUMPTIONS, Resumption)
         self._attempt_files(self.damaged)

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from meshbench.catalog.loading import Module
+from meshbench.model.access import Access, Behaviour
+from meshbench.model.errors import HostError
 from meshbench.model.events import Event
 from meshbench.model.network import Network
 from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
+from meshbench.network.beacon import Beacon
 from meshbench.rigs.daemons import Daemons, Deployment
-from meshbench.system.host import Host
+from meshbench.system.host import Host, ring
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Rig(ABC):
 
     host_names: Sequence[str]  # of all that it can give, in ring order
     usual_size: int
+    makes_nat = True  # otherwise its hosts are behind whatever they are behind
     targets: Sequence[str] = ()  # the values of --host that choose it again
     local_machines: Sequence[Host] = ()  # which can be asked for their programs beforehand
 
@@ -45,6 +49,8 @@ class Testbed(ABC):
     """A context manager: on exit, the hosts are as they were."""
 
     hosts: Sequence[Host]  # in ring order
+    accesses: Sequence[Access] = ()  # of each member; none on the flat network
+    beacon: Beacon | None = None  # behind NAT
 
     @property
     @abstractmethod
@@ -54,6 +60,16 @@ class Testbed(ABC):
     def machines(self) -> Sequence[Host]:
         """Whose cores and programs the hosts use: one for each, or one for all."""
         return self.hosts
+
+    @property
+    def edges(self) -> Sequence[Host]:
+        """Between which the profile applies: the hosts, or their outermost gateways."""
+        return self.hosts
+
+    @property
+    def probed_links(self) -> list[tuple[Host, Host]]:
+        """Of those, the pairs that answer each other's pings."""
+        return ring(self.edges)
 
     @abstractmethod
     def set_up(self) -> None: ...
@@ -68,7 +84,7 @@ class Testbed(ABC):
 
     @abstractmethod
     def traffic(self) -> list[Traffic]:
-        """Running totals for each directed pair of hosts, counted before impairment."""
+        """Running totals by directed pair of hosts. Behind NAT, only towards the members."""
 
     @abstractmethod
     def impairment_counters(self) -> ImpairmentCounters:
@@ -84,6 +100,10 @@ class Testbed(ABC):
     @abstractmethod
     def require_tunnels(self) -> None:
         """Raise MissingRequirementError if the hosts cannot make TUN devices."""
+
+    def observe_nat(self, host: Host, rtt_seconds: float) -> Behaviour:
+        """Probes a member's access network from outside."""
+        raise HostError(f"{host.name} is behind no NAT")
 
     def deployed_daemons(self, module: Module) -> dict[str, Daemons] | None:
         """By host, if every host already has this VPN, with keys and default settings."""

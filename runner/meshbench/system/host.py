@@ -9,6 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import IO, Literal, TypeVar
 
 from meshbench.model.errors import HostError
@@ -43,15 +44,36 @@ exit $status
 """
 
 
+@dataclass(frozen=True)
+class Placement:
+    """Where a host stands in its network."""
+
+    listen: str  # the address that a VPN binds to
+    reached_at: tuple[str, ...]  # by the others: at most one of each IP version, none behind NAT
+    families: tuple[int, ...]  # the IP versions that it can send
+    sends_from: tuple[str, ...]  # addresses or prefixes, as the others see its packets
+    shares_lan: bool = False  # with another member, and with no stranger
+
+
 class Host(ABC):
     python = "python3"
     is_remote = False
+    _placement: Placement | None = None
 
     def __init__(self, name: str, index: int, address: str, interface: str) -> None:
         self.name = name
         self.index = index
         self.address = address  # on the underlay
         self.interface = interface
+
+    @property
+    def placement(self) -> Placement:
+        """On the flat network, its one address serves for everything."""
+        own = (self.address,)
+        return self._placement or Placement(self.address, own, (4,), own)
+
+    def place(self, placement: Placement) -> None:
+        self._placement = placement
 
     @abstractmethod
     def local_command(self, argv: Sequence[str]) -> list[str]:

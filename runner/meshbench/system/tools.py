@@ -37,6 +37,8 @@ PING = Tool("ping", "iputils-ping", "iputils", "-V", maker="iputils")
 IPERF3 = Tool("iperf3", "iperf3", "iperf3")
 IPTABLES = Tool("iptables", "iptables", "iptables")
 ETHTOOL = Tool("ethtool", "ethtool", "ethtool")
+NFT = Tool("nft", "nftables", "nftables")
+CONNTRACK = Tool("conntrack", "conntrack", "conntrack-tools")
 UNSHARE = Tool("unshare", "util-linux", "util-linux", maker="util-linux")
 NSENTER = Tool("nsenter", "util-linux", "util-linux", maker="util-linux")
 MOUNT = Tool("mount", "mount", "util-linux", maker="util-linux")
@@ -50,6 +52,7 @@ NGINX = Tool("nginx", "nginx-light", "nginx", "-V", oldest="1.19.5")  # for -e
 # What every host needs, whatever it measures.
 HOST_TOOLS = (IP, TC, SS, PING, UNSHARE, TAR, TIMEOUT, DATE)
 LAB_TOOLS = (IPTABLES, ETHTOOL, NSENTER, MOUNT)
+NAT_TOOLS = (NFT, CONNTRACK)
 
 
 def search_path() -> list[str]:

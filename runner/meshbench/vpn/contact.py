@@ -50,6 +50,17 @@ class Endpoint:
         return f"[{self.address}]:{port}" if self.family == 6 else f"{self.address}:{port}"
 
 
+@dataclass(frozen=True)
+class ColdStart:
+    """How two members behind NAT found each other, or did not."""
+
+    unreachable: str = ""  # why, with the time waited
+    path: str = ""
+    meter: Command | None = None
+    offset: float = 0.0  # from the members' start to the meter's
+    waited: float = 0.0
+
+
 class Contact:
     def __init__(self, source: Endpoint, target: Endpoint, seconds: float, role: str) -> None:
         self.awaited = target

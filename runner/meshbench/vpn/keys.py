@@ -68,7 +68,8 @@ def generate_keys(module: Module, hosts: Sequence[Host], bin_folder: str | None)
     def generate(name: str, generator: Generator | None, out: str, /, **variables: str) -> KeyFiles:
         if generator is None:
             return KeyFiles()
-        variables |= {"out": str(root / out), "hub_address": hub.address}
+        variables["out"] = str(root / out)
+        variables |= zip(("hub_address", "hub_address6"), hub.placement.reached_at, strict=False)
         assignments = [f"{key}={value}" for key, value in variables.items()]
         command = ["env", *assignments, *shell(_GENERATE, generator.script, bin_folder or "")]
         done = hub.start(command, deadline=_GENERATOR_SECONDS).finish()

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from meshbench.catalog.choice import VpnChoice
@@ -17,7 +17,7 @@ from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel, last_lines, ring, wait_until
 from meshbench.system.scrubbing import Secrets
 from meshbench.system.transfer import send_files
-from meshbench.vpn.contact import Contact, Endpoint, RollCall
+from meshbench.vpn.contact import ColdStart, Contact, Endpoint, RollCall
 from meshbench.vpn.interfaces import read_interfaces
 from meshbench.vpn.keys import Keys, deployed_secrets, generate_keys
 
@@ -32,7 +32,10 @@ class Mesh:
 
     def __init__(self, testbed: Testbed, choice: VpnChoice, through_hub: bool = False) -> None:
         self.testbed = testbed
-        self.relay = testbed.hosts[0] if through_hub else None
+        self.is_behind_nat = bool(testbed.accesses)
+        # Behind NAT, the VPN decides whether to use it.
+        self.relay = testbed.hosts[0] if through_hub or self.is_behind_nat else None
+        self.cold_start: ColdStart | None = None  # how it came up behind NAT
         self.choice = choice
         self.keys: Keys | None = None
         self.secrets = Secrets()
@@ -62,27 +65,55 @@ class Mesh:
         return ring(hosts) + ring(hosts[::-1])
 
     def up(self) -> None:
-        """Raises HostError, after which `down` is still due."""
-        if self.choice.module is None:
-            hosts = [host for host in self.testbed.hosts if host.name not in self.ends]
-            self.ends |= {h.name: self._await_end(h, h.interface, h.address) for h in hosts}
-            return
+        """On the flat network. Raises HostError, after which `down` is still due."""
+        with self.scrubbing():
+            self.install()
+            if self.choice.module:
+                self._start()
+                self.await_mesh()
+                self.read_ends_again()
+
+    @contextlib.contextmanager
+    def scrubbing(self) -> Iterator[None]:
         try:
-            self._deploy(self.choice.module)
-            for daemons in self.daemons.values():
-                daemons.secrets = self.secrets
-            self._start(self.choice.module)
-            self.await_mesh()
-            # Some VPNs set the MTU after the address.
-            self.ends = {
-                name: self._await_end(end.host, end.interface, end.address)
-                for name, end in self.ends.items()
-            }
+            yield
         except HostError as error:
             raise HostError(self.scrub(str(error))) from error
 
+    def install(self) -> None:
+        """Starts nothing. The bare link has its ends from here on."""
+        if self.choice.module is None:
+            for host in self.testbed.hosts:
+                self.ends[host.name] = self.ends.get(host.name) or self._await_end(host)
+            return
+        self._deploy(self.choice.module)
+        for daemons in self.daemons.values():
+            daemons.secrets = self.secrets
+
+    def read_ends_again(self) -> None:
+        """Some VPNs set the MTU after the address."""
+        self.ends = {name: self._await_end(end.host) for name, end in self.ends.items()}
+
+    def find_end(self, host: Host, seconds: float) -> Endpoint | None:
+        """Waits for its device to have an address."""
+        vpn = self.choice.module.vpn if self.choice.module else None
+        interface = vpn.interface if vpn else host.interface
+        family = vpn.family if vpn else host.placement.families[0]
+        began = time.monotonic()
+        while True:
+            found = read_interfaces(host).get(interface)
+            if found and family in found.addresses:
+                if vpn and self.data_plane != "userspace":
+                    self.data_plane = "userspace" if found.kind == "tun" else "kernel"
+                address = found.addresses[family] if vpn else host.address
+                return Endpoint(host, interface, address, found.mtu)
+            self.require_alive(host.name)
+            if (waited := time.monotonic() - began) >= seconds:
+                return None
+            time.sleep(max(0.02, waited / 100))
+
     def down(self) -> None:
-        module = self.choice.module
+        module, self.cold_start = self.choice.module, None
         if module is None:
             return
 
@@ -102,13 +133,14 @@ class Mesh:
         try:
             self.daemons[host].start()
         except HostError as error:
-            raise HostError(f"{self.scrub(str(error))}{self._last_words(host)}") from error
+            raise HostError(f"{self.scrub(str(error))}{self.last_words(host)}") from error
 
     def await_mesh(self) -> None:
         """Wait until every host answers every other, and for a while until all do so directly."""
+        hosts = self.measured_hosts if self.is_behind_nat else list(self.ends)
         # One way first: two handshakes that cross can cancel each other for seconds.
-        self.await_answers(list(itertools.combinations(reversed(self.ends), 2)))
-        self.await_answers(list(itertools.combinations(self.ends, 2)))
+        self.await_answers(list(itertools.combinations(reversed(hosts), 2)))
+        self.await_answers(list(itertools.combinations(hosts, 2)))
         waiting = [] if self.relay else self.watched_links
 
         def are_direct() -> bool:
@@ -151,7 +183,7 @@ class Mesh:
         """On the named hosts, or on all."""
         for name, daemons in self.daemons.items():
             if (not hosts or name in hosts) and (failure := daemons.failure()):
-                raise HostError(f"the VPN's service {failure}{self._last_words(name)}")
+                raise HostError(f"the VPN's service {failure}{self.last_words(name)}")
 
     def log(self, host: str) -> str:
         """Its last lines."""
@@ -171,9 +203,13 @@ class Mesh:
         hosts = self.testbed.hosts
         keys = self.keys = self.keys or generate_keys(module, hosts, self.choice.bin_folder)
         self.secrets = keys.secrets
-        members = [Member(h.name, h.index, h.address, keys.hosts[h.name].public) for h in hosts]
+        members = [
+            Member(h.name, h.index, h.address, keys.hosts[h.name].public, h.placement)
+            for h in hosts
+        ]
+        stun = self.testbed.beacon.servers if self.testbed.beacon else None
         nodes = render_nodes(
-            module, self.choice.overrides, members, keys.shared.public, bool(self.relay)
+            module, self.choice.overrides, members, keys.shared.public, bool(self.relay), stun
         )
         folders, root = Folders.of(module.name), _root(module)
 
@@ -194,14 +230,14 @@ class Mesh:
 
         self.daemons = dict(zip(nodes, in_parallel(install, hosts), strict=True))
 
-    def _start(self, module: Module) -> None:
+    def _start(self) -> None:
         """One host after another: started together, some VPNs settle on a path through a third."""
         contacts: dict[Link, tuple[float, Contact]] = {}
         try:
             for host in self.testbed.hosts:
                 started = time.monotonic()
                 self.start_on(host.name)
-                self.ends[host.name] = self._await_end(host, module.vpn.interface)
+                self.ends[host.name] = self._await_end(host)
                 for link in ring(self.measured_hosts):
                     if host.name in link and set(link) <= set(self.ends):
                         contact = self.contact(link, "first-contact")
@@ -212,20 +248,14 @@ class Mesh:
                 link: (offset, each.job.stop("KILL")) for link, (offset, each) in contacts.items()
             }
 
-    def _await_end(self, host: Host, interface: str, address: str | None = None) -> Endpoint:
-        family = self.choice.module.vpn.family if self.choice.module else 4
-        deadline = time.monotonic() + CONNECT_SECONDS
-        while time.monotonic() < deadline:
-            found = read_interfaces(host).get(interface)
-            if found and family in found.addresses:
-                if self.choice.module and self.data_plane != "userspace":
-                    self.data_plane = "userspace" if found.kind == "tun" else "kernel"
-                return Endpoint(host, interface, address or found.addresses[family], found.mtu)
-            self.require_alive(host.name)
-            time.sleep(0.02)
+    def _await_end(self, host: Host) -> Endpoint:
+        if end := self.find_end(host, CONNECT_SECONDS):
+            return end
+        vpn = self.choice.module.vpn if self.choice.module else None
+        interface, family = (vpn.interface, vpn.family) if vpn else (host.interface, 4)
         raise HostError(
             f"{interface} on {host.name} got no IPv{family} address in {CONNECT_SECONDS} s"
-            f"{self._last_words(host.name)}"
+            f"{self.last_words(host.name)}"
         )
 
     def _answers(self, calls: Sequence[Contact | RollCall]) -> None:
@@ -239,7 +269,7 @@ class Mesh:
                     source.require_present()
                     raise HostError(
                         f"{source.name} got no answer from {call.awaited.name} in "
-                        f"{CONNECT_SECONDS} s{self._last_words(source.name)}"
+                        f"{CONNECT_SECONDS} s{self.last_words(source.name)}"
                     )
         finally:
             for call in calls:
@@ -258,7 +288,7 @@ class Mesh:
         )
         return self.testbed.host(link[0]).run(probe).returncode == 0
 
-    def _last_words(self, host: str) -> str:
+    def last_words(self, host: str) -> str:
         try:
             return f"; its log ends: {last_lines(self.log(host))}" if host in self.daemons else ""
         except HostError:

@@ -49,7 +49,11 @@ class Workload(ABC, Generic[OptionsT]):
     presets: ClassVar[Mapping[str, Settings]] = {}
     # "each": a choice of VPN turns on it, so even the quick preset repeats it round the ring.
     # "all": every link at once.
-    links: ClassVar[Literal["one", "each", "all"]] = "one"
+    # "members": from the second host to the third. "either-way": that and its reverse, in turn.
+    links: ClassVar[Literal["one", "each", "all", "members", "either-way"]] = "one"
+    own_start: ClassVar[bool] = False  # each trial needs a start of the VPN to itself
+    times_the_start: ClassVar[bool] = False  # and measures nothing but that start
+    when_unreachable: ClassVar[Mapping[str, float]] = {}  # what that finding itself says
     quick_link: ClassVar[int] = 0  # which link of the ring "one" means
     quick_case: ClassVar[int] = 0  # its one case in a quick run that names no workload
     needs_vpn: ClassVar[bool] = False
@@ -65,6 +69,14 @@ class Workload(ABC, Generic[OptionsT]):
     @abstractmethod
     def estimate(self, options: OptionsT) -> float:
         """Seconds for one trial, on a link without delay."""
+
+    def nat(self, options: OptionsT) -> str:
+        """The kind that the lab puts the members behind, if the run names none."""
+        return ""
+
+    def start_limit(self, options: OptionsT) -> float | None:
+        """How long to wait for a start behind NAT, in place of what the module declares."""
+        return None
 
     def round_trips(self, options: OptionsT) -> float:
         """Exchanges that a trial waits for, one after another, besides its own time."""

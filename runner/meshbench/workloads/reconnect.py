@@ -36,9 +36,9 @@ class Reconnect(Workload[ReconnectOptions]):
 
     def run(self, scope: TrialScope, options: ReconnectOptions) -> None:
         mesh, link = scope.mesh, (scope.source.name, scope.target.name)
-        offset, first_contact = mesh.first_contacts[link]
-        scope.facts["first_contact_offset"] = offset
-        scope.kept.append(first_contact)
+        if link in mesh.first_contacts:  # behind NAT, `traversal` times that
+            scope.facts["first_contact_offset"], first_contact = mesh.first_contacts[link]
+            scope.kept.append(first_contact)
 
         mesh.outlast_handshakes()
         mesh.disturbed = True

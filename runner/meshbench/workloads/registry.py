@@ -20,12 +20,13 @@ from meshbench.workloads.reboot import Reboot
 from meshbench.workloads.reconnect import Reconnect
 from meshbench.workloads.rist import Rist
 from meshbench.workloads.tcp import Tcp
+from meshbench.workloads.traversal import NatTraversal
 from meshbench.workloads.udp import Udp
 
 ENTRY_POINTS = "meshbench.workloads"
 
 _OWN = (Ping, Tcp, Udp, Parallel, Fan, Quic, Qperf, Rist, NixCache, LoadedLatency)
-_OWN_RESTARTING = (Reconnect, FullMesh, Reboot)
+_OWN_RESTARTING = (Reconnect, FullMesh, Reboot, NatTraversal)
 
 
 def load_workloads() -> dict[str, Workload[Any]]:

@@ -17,7 +17,7 @@ from meshbench.vpn.builds import identify_build
 from meshbench.vpn.leftovers import Baseline
 from meshbench.vpn.mesh import Mesh
 
-RuleStatus = Literal["passed", "failed", "not checked"]
+RuleStatus = Literal["passed", "failed", "not checked", "not declared"]
 
 # Long enough for what a daemon does at start, also if it meshed at once.
 _SHORTEST_WATCH_SECONDS = 3

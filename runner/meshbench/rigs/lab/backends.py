@@ -36,7 +36,9 @@ _FLOOD_STEP = 5000
 class Backend(ABC):
     name: str
 
-    def __init__(self, centre: Host, hosts: Sequence[Host]) -> None:
+    def __init__(self, centre: Host, hosts: Sequence[Host], ipv6_prefix: str | None) -> None:
+        """`hosts` are those that are wired to the centre."""
+        self._ipv6_prefix = ipv6_prefix
         self._centre = centre
         self._hosts = hosts
 
@@ -53,6 +55,9 @@ class Backend(ABC):
     def close(self) -> None:  # noqa: B027
         pass
 
+    def _set_downlinks(self, netem: Impairment, use_netem: bool) -> None:
+        network.set_downlinks(self._centre, self._hosts, netem, use_netem, self._ipv6_prefix)
+
 
 def has_netem(centre: Host) -> bool:
     probe = shell("tc qdisc add dev lo root netem && tc qdisc del dev lo root")
@@ -68,7 +73,7 @@ class KernelNetem(Backend):
         state = "off" if netem.touches_packets and event.mode == "packets" else "on"
         offloads = ["ethtool", "-K", "eth0", "tso", state, "tx-udp-segmentation", state]
         in_parallel(lambda host: host.succeed(offloads), self._hosts)
-        network.set_downlinks(self._centre, self._hosts, netem, use_netem=True)
+        self._set_downlinks(netem, use_netem=True)
 
 
 class Emulated(Backend):
@@ -82,7 +87,7 @@ class Emulated(Backend):
         self.close()
         if netem.touches_packets and self._flood_cap is None:
             self._flood_cap = self._calibrate()
-        network.set_downlinks(self._centre, self._hosts, netem, use_netem=False)
+        self._set_downlinks(netem, use_netem=False)
         if netem.touches_packets:
             self._start(event, self._reserve_core())
         else:
@@ -148,11 +153,12 @@ class Emulated(Backend):
                 rules.append(f"{rule} {len(hosts) + queue} -i {network.port_of(source)}")
             rules.append(f"{rule} {queue}")
         table = "\n".join(["*filter", *rules, "COMMIT\n"])
-        self._centre.succeed(["iptables-restore"], stdin=table.encode())
+        for tables in ("iptables", "ip6tables") if self._ipv6_prefix else ("iptables",):
+            self._centre.succeed([f"{tables}-restore"], stdin=table.encode())
 
     def _calibrate(self) -> int:
         """How many packets a second the emulator carries on this machine."""
-        network.set_downlinks(self._centre, self._hosts, Impairment(), use_netem=False)
+        self._set_downlinks(Impairment(), use_netem=False)
         self._start(Impair(Impairment(delay_ms=4, jitter_ms=4)))
         idle_seconds = self._ask()["cpu_seconds"]
         self._hosts[0].succeed([sys.executable, "-I", "-c", _CALIBRATION, self._hosts[1].address])

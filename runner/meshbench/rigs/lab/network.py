@@ -14,17 +14,31 @@ from meshbench.system.host import Host, in_parallel, shell
 
 LINK_MBIT = 1000.0
 
+_CENTRE_SETUP = """
+set -e
+echo 1 > /proc/sys/net/ipv4/ip_forward
+[ ! -d /proc/sys/net/ipv6 ] || echo 0 > /proc/sys/net/ipv6/conf/default/accept_dad
+ip -batch -
+"""
+
 # The route's congctl reaches what no option does, such as a VPN's own TCP transport. Without the
 # metrics cache, no connection inherits what an earlier trial learnt.
 _HOST_SETUP = """
 set -e
 ip link set lo up
-ip address add "$1/24" dev eth0
+[ ! -d /proc/sys/net/ipv6 ] || echo 0 > /proc/sys/net/ipv6/conf/eth0/accept_dad
+ip address add "$1" dev eth0
 ip link set eth0 up
 ip route add default via "$2" congctl cubic
 shift 2
 tc qdisc add dev eth0 root handle 1: "$@"
 echo 1 > /proc/sys/net/ipv4/tcp_no_metrics_save
+"""
+
+_ADD_IPV6 = """
+set -e
+ip address add "$1::2/64" dev eth0
+ip route add default via "$1::1" congctl cubic
 """
 
 _RETUNE = """
@@ -38,6 +52,15 @@ def host_address(index: int) -> str:
     return f"10.200.{index}.2"
 
 
+def router_of(address: str) -> str:
+    """Every link has its router at the first address."""
+    return re.sub(r"\w+$", "1", address)
+
+
+def with_prefix(address: str) -> str:
+    return f"{address}/{64 if ':' in address else 24}"
+
+
 def port_of(host: Host) -> str:
     """The centre's end of a host's link."""
     return f"port{host.index}"
@@ -49,16 +72,30 @@ def connect(centre: Namespace, hosts: Sequence[Namespace]) -> None:
         port = port_of(host)
         commands += [
             f"link add {port} type veth peer name eth0 netns /proc/{host.pid}/ns/net",
-            f"address add {_gateway(host)}/24 dev {port}",
+            f"address add {with_prefix(router_of(host.address))} dev {port}",
             f"link set {port} up",
         ]
-    forwarding = "echo 1 > /proc/sys/net/ipv4/ip_forward && ip -batch -"
-    centre.succeed(shell(forwarding), stdin="\n".join(commands).encode())
-    uplink = bottleneck_words(Impairment(), LINK_MBIT)
-    in_parallel(
-        lambda host: host.succeed(shell(_HOST_SETUP, host.address, _gateway(host), *uplink)), hosts
-    )
+    centre.succeed(shell(_CENTRE_SETUP), stdin="\n".join(commands).encode())
+    in_parallel(bring_up, hosts)
     _count_pairs(centre, hosts)
+
+
+def bring_up(host: Host) -> None:
+    uplink = bottleneck_words(Impairment(), LINK_MBIT)
+    host.succeed(shell(_HOST_SETUP, with_prefix(host.address), router_of(host.address), *uplink))
+
+
+def add_ipv6(centre: Host, hosts: Sequence[Host], prefix: str) -> None:
+    """Each host gets an address on its link, and the /48 around that is routed to it."""
+    commands = []
+    for host in hosts:
+        site = f"{prefix}:{host.index}"
+        commands.append(f"address add {site}::1/64 dev {port_of(host)}")
+        commands.append(f"route add {site}::/48 via {site}::2")
+    commands.append("route add blackhole ::/0")
+    forwarding = "echo 1 > /proc/sys/net/ipv6/conf/all/forwarding && ip -batch -"
+    centre.succeed(shell(forwarding), stdin="\n".join(commands).encode())
+    in_parallel(lambda host: host.succeed(shell(_ADD_IPV6, f"{prefix}:{host.index}")), hosts)
 
 
 def set_uplink(host: Host, mbit: float | None) -> None:
@@ -73,7 +110,7 @@ def tune(host: Host, tuning: Tuning) -> str:
     restore = f"tc qdisc del dev eth0 root; tc qdisc add dev eth0 root handle 1: {uplink}"
     lines = [_RETUNE, tuning_script(tuning, "dev eth0 parent 1:1", restore)]
     if algorithm := tuning.congestion_control:
-        route = f"ip route change default via {_gateway(host)} congctl"
+        route = f"ip route change default via {router_of(host.address)} congctl"
         lines += [
             f"undo {route} cubic",
             f"{route} {algorithm} 2> /dev/null || echo '{algorithm}: the kernel does not have it'",
@@ -100,7 +137,9 @@ def force_relay(centre: Host, hub: Host, forced: bool) -> None:
     centre.succeed(["iptables", "--table", "mangle", "-I" if forced else "-D", *rule])
 
 
-def set_downlinks(centre: Host, hosts: Sequence[Host], netem: Impairment, use_netem: bool) -> None:
+def set_downlinks(
+    centre: Host, hosts: Sequence[Host], netem: Impairment, use_netem: bool, ipv6_prefix: str | None
+) -> None:
     """Each host's downlink is the bottleneck, behind netem where that does the impairing."""
     commands = []
     for host in hosts:
@@ -113,7 +152,9 @@ def set_downlinks(centre: Host, hosts: Sequence[Host], netem: Impairment, use_ne
             netem,
             LINK_MBIT,
             shaped=True,
-            reverse_filters=[f"protocol ip pref 1 u32 match ip src {s.address}" for s in sources],
+            reverse_filters=[
+                each for source in sources for each in _from_site(source, ipv6_prefix)
+            ],
             emulated=not use_netem,
         )
     centre.succeed(["tc", "-batch", "-"], stdin="\n".join(commands).encode())
@@ -139,5 +180,8 @@ def _count_pairs(centre: Host, hosts: Sequence[Host]) -> None:
     centre.succeed(["iptables-restore"], stdin="\n".join([*rules, "COMMIT\n"]).encode())
 
 
-def _gateway(host: Host) -> str:
-    return f"10.200.{host.index}.1"
+def _from_site(source: Host, ipv6_prefix: str | None) -> list[str]:
+    """tc filters for whatever comes from behind a host's link."""
+    ipv4 = f"protocol ip pref 1 u32 match ip src {with_prefix(source.address)}"
+    ipv6 = f"protocol ipv6 pref 2 u32 match ip6 src {ipv6_prefix}:{source.index}::/48"
+    return [ipv4, ipv6] if ipv6_prefix else [ipv4]

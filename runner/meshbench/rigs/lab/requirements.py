@@ -9,7 +9,7 @@ from meshbench.system.fitness import unfit_tools
 from meshbench.system.host import last_lines
 from meshbench.system.linux import require_linux
 from meshbench.system.local import ThisMachine
-from meshbench.system.tools import HOST_TOOLS, LAB_TOOLS, find_program
+from meshbench.system.tools import HOST_TOOLS, LAB_TOOLS, NAT_TOOLS, find_program
 
 NEW_NAMESPACES = ("unshare", "--pid", "--fork", "--net", "--mount", "--uts", "--ipc")
 # First, or else the network's files in /proc would belong to the real root.
@@ -25,10 +25,10 @@ _SWITCHES = {
 _CONTAINER = "start the container with --privileged"
 
 
-def require_lab() -> None:
+def require_lab(nat: bool = False) -> None:
     """Tries what the lab will do. Each error is one line."""
     require_linux()
-    tools = HOST_TOOLS + LAB_TOOLS
+    tools = HOST_TOOLS + LAB_TOOLS + NAT_TOOLS * nat
     faults = [f"{t.program} is missing. {t.remedy}" for t in tools if not find_program(t.program)]
     if faults := faults or list(unfit_tools(ThisMachine(), tools).values()):
         raise MissingRequirementError(f"The lab cannot start. {' '.join(faults)}")

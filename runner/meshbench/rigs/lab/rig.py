@@ -26,4 +26,4 @@ class LabRig(Rig):
         return "real hosts. Name them with --host" if RebootHost in events else None
 
     def open(self, network: Network, needs: Needs) -> Testbed:
-        return Lab(network.hosts, needs.folders)
+        return Lab(network.hosts, needs.folders, network.accesses)

@@ -3,8 +3,17 @@
 import os
 from collections.abc import Sequence
 
+from meshbench.model.access import Access, Behaviour
 from meshbench.model.errors import BadInputError, HostError, MissingRequirementError
-from meshbench.model.events import CapUplink, Event, ForceRelay, Impair, RebootHost, Tune
+from meshbench.model.events import (
+    CapUplink,
+    Event,
+    ForceRelay,
+    ForgetMappings,
+    Impair,
+    RebootHost,
+    Tune,
+)
 from meshbench.model.impairment import Impairment
 from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
 from meshbench.rigs.daemons import Daemons, Deployment
@@ -12,20 +21,26 @@ from meshbench.rigs.lab import backends, network
 from meshbench.rigs.lab.daemons import LabDaemons
 from meshbench.rigs.lab.namespaces import Namespace
 from meshbench.rigs.lab.requirements import require_lab
+from meshbench.rigs.lab.sites import PUBLIC_IPV6, Sites
 from meshbench.rigs.rig import Testbed
 from meshbench.rigs.tuning import refusals
 from meshbench.system.host import Host, in_parallel
 from meshbench.system.local import ThisMachine
 
 _BACKEND_VARIABLE = "MESHBENCH_LAB_BACKEND"
+_PROBE_SECONDS = 0.25
 
 
 class Lab(Testbed):
     centre: Namespace
     _backend: backends.Backend
 
-    def __init__(self, names: Sequence[str], visible: Sequence[str] = ()) -> None:
+    def __init__(
+        self, names: Sequence[str], visible: Sequence[str] = (), accesses: Sequence[Access] = ()
+    ) -> None:
         """`visible` names folders that the hosts need, which their private ones might hide."""
+        self.accesses = accesses
+        self.sites: Sites | None = None  # only behind NAT
         self._names = names
         self._visible = visible
         self._namespaces: list[Namespace] = []
@@ -51,28 +66,43 @@ class Lab(Testbed):
     def machines(self) -> Sequence[Host]:
         return [ThisMachine()]
 
+    @property
+    def edges(self) -> Sequence[Host]:
+        return [site.edge for site in self.sites.all] if self.sites else self.hosts
+
     def set_up(self) -> None:
-        require_lab()
+        require_lab(nat=bool(self.accesses))
         self.centre = Namespace("centre", 0, "", None, self._visible)
         self._namespaces.append(self.centre)
         self.centre.wait_until_ready()
-        for index, name in enumerate(self._names, start=1):
-            address = network.host_address(index)
-            self._namespaces.append(Namespace(name, index, address, self.centre, self._visible))
-        self.hosts = hosts = self._namespaces[1:]
-        for host in hosts:
-            host.wait_until_ready()
+        if self.accesses:
+            self.sites = Sites(self._names, self.accesses, self._new_namespace)
+            hosts = self.sites.hosts
+        else:
+            numbered = enumerate(self._names, start=1)
+            hosts = [self._new_namespace(name, n, network.host_address(n)) for n, name in numbered]
+        self.hosts = hosts
+        for each in self._namespaces[1:]:
+            each.wait_until_ready()
         try:
-            network.connect(self.centre, hosts)
+            if self.sites:
+                self.beacon = self.sites.connect(self.centre)
+            else:
+                network.connect(self.centre, hosts)
         except HostError as error:
+            for_nat = " bridge, nftables with NAT, conntrack," * bool(self.sites)
             raise MissingRequirementError(
-                f"The lab cannot wire its hosts ({error}). It needs a kernel with veth, sch_tbf, "
-                "tcp_cubic and iptables; without root, those modules must be loaded already."
+                f"The lab cannot wire its hosts ({error}). It needs a kernel with veth,{for_nat} "
+                "sch_tbf, tcp_cubic and iptables; without root, those modules must be loaded "
+                "already."
             ) from error
-        self._backend = self._choose_backend()(self.centre, hosts)
+        ipv6_prefix = PUBLIC_IPV6 if self.sites and self.sites.has_ipv6 else None
+        self._backend = self._choose_backend()(self.centre, self.edges, ipv6_prefix)
         self.apply(Impair(Impairment()))
 
     def close(self) -> None:
+        if self.beacon:
+            self.beacon.close()
         if hasattr(self, "_backend"):
             self._backend.close()
         while self._namespaces:
@@ -90,12 +120,18 @@ class Lab(Testbed):
                 self._relay_forced = forced
             case CapUplink(host, mbit):
                 network.set_uplink(self.host(host), mbit)
+            case ForgetMappings() if self.sites:
+                self.sites.forget_mappings()
             case RebootHost():
                 raise HostError("the lab cannot reboot a host")
         return []
 
     def traffic(self) -> list[Traffic]:
-        return network.pair_traffic(self.centre, self.hosts)
+        return self.sites.traffic() if self.sites else network.pair_traffic(self.centre, self.hosts)
+
+    def observe_nat(self, host: Host, rtt_seconds: float) -> Behaviour:
+        assert self.beacon
+        return self.beacon.observe(host, _PROBE_SECONDS + 4 * rtt_seconds, routers=1)
 
     def impairment_counters(self) -> ImpairmentCounters:
         return self._backend.counters()
@@ -116,6 +152,10 @@ class Lab(Testbed):
                 "all as most systems do (`sudo chmod 0666 /dev/net/tun`), or measure the bare "
                 "link alone with `--vpn internal`."
             )
+
+    def _new_namespace(self, name: str, index: int, address: str) -> Namespace:
+        self._namespaces.append(Namespace(name, index, address, self.centre, self._visible))
+        return self._namespaces[-1]
 
     def _choose_backend(self) -> type[backends.Backend]:
         known = {kind.name: kind for kind in (backends.KernelNetem, backends.Emulated)}

@@ -10,6 +10,8 @@ from meshbench.rigs.ssh.testbed import SshTestbed
 
 
 class SshRig(Rig):
+    makes_nat = False
+
     def __init__(self, targets: Sequence[Target]) -> None:
         self._targets = targets
         self.host_names = [target.name for target in targets]

@@ -9,12 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from meshbench.catalog.loading import Module
+from meshbench.model.access import Behaviour
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import CapUplink, Event, ForceRelay, Impair, RebootHost, Tune
 from meshbench.model.impairment import runs_in_reverse
 from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
 from meshbench.rigs.daemons import Daemons, Deployment
 from meshbench.rigs.rig import Testbed
+from meshbench.rigs.ssh import nat
 from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.daemons import Deployed, SystemdDaemons
 from meshbench.rigs.ssh.filters import IFB, FilterSetup, HostFilters, Peer
@@ -56,6 +58,11 @@ class SshTestbed(Testbed):
             link_mbit=min(speeds) or None,
         )
 
+    @property
+    def probed_links(self) -> list[tuple[Host, Host]]:
+        hub, *members = self.hosts
+        return [(member, hub) for member in members] if self.accesses else super().probed_links
+
     def set_up(self) -> None:
         if not shutil.which("ssh"):
             raise MissingRequirementError(
@@ -67,7 +74,10 @@ class SshTestbed(Testbed):
         self.hosts = [SshHost(target, self._folder, run_id) for target in self._targets]
         surveys = in_parallel(lambda host: survey(host, self._programs), self.hosts)
         self._surveys = {host.name: found for host, found in zip(self.hosts, surveys, strict=True)}
-        in_parallel(self._check_peers, self.hosts)
+        in_parallel(self._check_routes, self.hosts)
+        if not any(found.problems for found in surveys):
+            self._find_nat()
+        self._check_twins()
         self._refuse_if_unready()
 
         self._holders = {host.name: self._holder(host) for host in self.hosts}
@@ -76,6 +86,8 @@ class SshTestbed(Testbed):
 
     def close(self) -> None:
         try:
+            if self.beacon:
+                self.beacon.close()
             in_parallel(LeaseHolder.close, self._holders.values())
         finally:
             self._holders = {}
@@ -117,13 +129,17 @@ class SshTestbed(Testbed):
             if source != target
         ]
 
+    def observe_nat(self, host: Host, rtt_seconds: float) -> Behaviour:
+        assert self.beacon
+        return nat.observe(self.beacon, host, 4 * rtt_seconds)
+
     def impairment_counters(self) -> ImpairmentCounters:
         totals = sum((filters.impaired.counts for filters in self._read()), Counter())
         return ImpairmentCounters(**{name: count for (name,), count in totals.items()})
 
     def daemons(self, host: Host, deployment: Deployment) -> Daemons:
         holder = self._holders[host.name]
-        addresses = [each.address for each in self.hosts]
+        addresses = [address for each in self.hosts for address in each.placement.sends_from]
         holder.daemons.append(SystemdDaemons.at_run_time(holder.host, deployment, addresses))
         return holder.daemons[-1]
 
@@ -166,16 +182,28 @@ class SshTestbed(Testbed):
         in_parallel(LeaseHolder.read_counters, self._holders.values())
         return [holder.filters for holder in self._holders.values()]
 
-    def _check_peers(self, host: SshHost) -> None:
+    def _find_nat(self) -> None:
+        try:
+            if found := nat.find_nat(self.hosts):
+                self.beacon, self.accesses = found.beacon, found.accesses
+        except HostError as error:
+            self._surveys[self.hosts[0].name].problems.append(str(error))
+
+    def _check_twins(self) -> None:
+        """Behind NAT, two homes may well use the same private address."""
+        for host in () if self.accesses else self.hosts:
+            twins = [p.name for p in self.hosts if p is not host and p.address == host.address]
+            if host.address and twins:
+                self._surveys[host.name].problems.append(
+                    f"{', '.join(twins)} has {host.address} too. Give each host the address at "
+                    "which the others reach it, with --host or in machines/."
+                )
+
+    def _check_routes(self, host: SshHost) -> None:
         """Filters on the underlay's device see nothing of a peer that is reached another way."""
         problems = self._surveys[host.name].problems
-        peers = [peer for peer in self.hosts if peer is not host and peer.address and host.address]
-        if twins := [peer.name for peer in peers if peer.address == host.address]:
-            problems.append(
-                f"{', '.join(twins)} has {host.address} too. Give each host the address at "
-                "which the others reach it, with --host or in machines/."
-            )
-        elif peers:
+        peers = [peer for peer in self.hosts if peer.address not in ("", host.address)]
+        if peers and host.address:
             script = 'for peer; do ip -o route get "$peer" 2> /dev/null || echo; done'
             try:
                 routes = host.succeed(shell(script, *(peer.address for peer in peers)))
@@ -194,7 +222,7 @@ class SshTestbed(Testbed):
         peers = [
             Peer(
                 peer.name,
-                self._surveys[peer.name].addresses,
+                [*self._surveys[peer.name].addresses, *peer.placement.sends_from],
                 peer.login.port,
                 sends_in_reverse=runs_in_reverse(place, own_place, len(self.hosts)),
                 bypasses_hub=0 not in (place, own_place),

@@ -48,6 +48,12 @@ def ring_of(attempt: Attempt) -> list[str]:
     return hosts
 
 
+def number_fact(attempt: Attempt, name: str) -> float:
+    if isinstance(value := attempt.facts.get(name), int | float):
+        return float(value)
+    raise TrialError(Status.FAILED, f"the record lacks its {name}")
+
+
 def require_in_time(command: Command, tool: str) -> None:
     if command.ending == "deadline":
         reason = f"{tool} on {command.host} had not ended after {command.elapsed:.0f} s"

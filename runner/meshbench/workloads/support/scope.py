@@ -48,10 +48,13 @@ class TrialScope:
         return self.mesh.ends[self.trial.target]
 
     @property
+    def end_names(self) -> list[str]:
+        link = [self.trial.source, self.trial.target]
+        return self.mesh.measured_hosts if self.trial.source == ALL_HOSTS else link
+
+    @property
     def ends(self) -> list[Endpoint]:
-        if self.trial.source == ALL_HOSTS:
-            return [self.mesh.ends[name] for name in self.mesh.measured_hosts]
-        return [self.source, self.target]
+        return [self.mesh.ends[name] for name in self.end_names]
 
     @property
     def overran(self) -> bool:

@@ -1,0 +1,5 @@
+{
+  description = "One public port for every destination, open to anyone once it is mapped";
+  mapping = "cone";
+  filtering = "anyone";
+}

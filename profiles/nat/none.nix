@@ -1,0 +1,3 @@
+{
+  description = "No NAT and no firewall, as on a server";
+}
