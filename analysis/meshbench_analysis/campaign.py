@@ -1,5 +1,6 @@
 """What every reader yields: one run's trials and surroundings, whatever format they came in."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,7 @@ class Observation:
     files: list[str]  # relative to the run folder
     metrics: dict[str, float] = field(default_factory=dict)
     unavailable: dict[str, str] = field(default_factory=dict)
+    exceeded: dict[str, float] = field(default_factory=dict)  # metric: what it is known to be over
     notes: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # settings, and what was learnt on the spot
     parameters: dict[str, str] = field(default_factory=dict)  # as planned, defaults included
@@ -51,6 +53,14 @@ class Observation:
     @property
     def ok(self) -> bool:
         return self.outcome.status is Status.OK
+
+    @property
+    def went_well(self) -> bool:
+        """Never coming back is a finding with the status ok, and counts against a VPN."""
+        return self.ok and not self.exceeded
+
+    def value_or_infinity(self, metric: str) -> float | None:
+        return math.inf if metric in self.exceeded else self.metrics.get(metric)
 
     @property
     def nat(self) -> str:

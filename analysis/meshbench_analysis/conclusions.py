@@ -12,6 +12,7 @@ from meshbench_analysis.outcomes import OutcomeTable
 from meshbench_analysis.standings import Standing, standings
 from meshbench_analysis.studies.contrasts import Contrast, contrasts
 from meshbench_analysis.studies.places import places_by_workload
+from meshbench_analysis.studies.recovery import Recoveries, recoveries
 from meshbench_analysis.studies.traversal import NatMatrix, nat_matrices
 from meshbench_analysis.text import distinct
 
@@ -30,10 +31,11 @@ class Conclusions:
     contrasts: list[Contrast]
     next_runs: list[NextRun]
     nat: list[NatMatrix]
+    recoveries: list[Recoveries]
 
     @property
     def overviews(self) -> list[OutcomeTable]:
-        return [each.overview for each in self.nat]
+        return [*(each.overview for each in self.nat), *(each.table for each in self.recoveries)]
 
     @property
     def outcome_tables(self) -> list[OutcomeTable]:
@@ -46,7 +48,7 @@ def conclude(analysis: Analysis) -> Conclusions:
     campaign, *others = analysis.campaigns
     can_repeat = not others and campaign.arguments[:1] == ["run"]
     next_runs = list(_next_runs(campaign, found)) if can_repeat else []
-    return Conclusions(found, contrasted, next_runs, nat_matrices(analysis))
+    return Conclusions(found, contrasted, next_runs, nat_matrices(analysis), recoveries(analysis))
 
 
 def _next_runs(campaign: Campaign, found: Sequence[Standing]) -> Iterator[NextRun]:

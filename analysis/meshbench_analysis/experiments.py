@@ -1,5 +1,6 @@
 """Arranges the summary into experiments: one workload and variant, VPNs by conditions."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +24,7 @@ from meshbench_analysis.text import (
 )
 
 BARE_LINK_TITLE = "Bare link"
-_DRAWN_TOGETHER = ("traversal",)
+_DRAWN_TOGETHER = ("traversal", "recovery")
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,8 @@ def _row(campaign: Campaign, vpn: str, colours: dict[str, str]) -> Row:
 
 def _estimate(record: dict[str, Any], trials: list[Observation], marked: bool) -> Estimate:
     metric = record["metric"]
+    if record["n"] and math.isnan(record["median"]):
+        return Estimate(failed=record["failed"] or record["n"], finding=tidy.over(trials, metric))
     if not record["n"]:
         reasons = distinct(each.unavailable.get(metric, "") for each in trials)
         return Estimate(
@@ -183,7 +186,8 @@ def _estimate(record: dict[str, Any], trials: list[Observation], marked: bool) -
     return Estimate(
         value=record["median"],
         low=record["low"],
-        high=record["high"],
+        high=record["median"] if math.isnan(record["high"]) else record["high"],
+        beyond=tidy.over(trials, metric) if math.isnan(record["high"]) else "",
         n=record["n"],
         starts=record["starts"],
         failed=record["failed"],

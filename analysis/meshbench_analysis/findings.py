@@ -25,6 +25,7 @@ LIMIT_SLACK = 1.1
 class Rule(StrEnum):
     FAILED_PAIR = "Failed pair"
     DEAD_LINK = "Dead link"
+    OVER_LIMIT = "Past the limit"
     UNREACHABLE = "Unreachable"
     TIME_LIMIT = "Changed time limit"
     SETUP = "Set-up failure"
@@ -41,6 +42,7 @@ class Rule(StrEnum):
 EXPLANATIONS = {
     Rule.FAILED_PAIR: "A sum over all links at once has a value only if every flow ran.",
     Rule.DEAD_LINK: "The connection was made, and the receiver then got no bytes.",
+    Rule.OVER_LIMIT: "No reply came in the time allowed. Such a trial counts as the longest.",
     Rule.UNREACHABLE: "In some starts the members did not find each other through their NAT.",
     Rule.TIME_LIMIT: "Trials of one workload ran under different time limits, so which VPNs "
     "finished says more about the limit than about the VPNs.",
@@ -150,6 +152,8 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
         yield Rule.MTU, reason
     else:
         yield Rule.SETUP if cause is Cause.SETUP else Rule.FAILED_TRIAL, reason
+    for metric, limit in each.exceeded.items():
+        yield Rule.OVER_LIMIT, f"{metric} was over {limit:g} {metric_info(metric).unit}"
     if each.ok and too_small:
         yield Rule.MTU, f"packets of {each.mtu_needed} bytes are fragmented at MTU {each.mtu}"
     if each.ok and each.attempts > 1:

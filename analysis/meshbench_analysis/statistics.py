@@ -18,6 +18,7 @@ class Estimate:
     marked: bool = False  # it rests on a finding
     unavailable: str = ""
     samples: tuple[float, ...] = ()
+    beyond: str = ""  # in place of `high`, where that is only known to be "over 120 s"
     finding: str = ""  # the status of every trial, where that is the VPN's doing and not a tool's
 
     @property

@@ -23,6 +23,8 @@ WORKLOAD_TITLES = {
     "full-mesh": "Full mesh",
     "reboot": "Reboot",
     "traversal": "NAT traversal",
+    "recovery": "Recovery",
+    "idle": "Idle",
 }
 
 

@@ -1,5 +1,6 @@
 """The tidy tables that everything else is computed from."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 
@@ -48,6 +49,10 @@ def samples_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
             (*key, metric, value, metric_info(metric).unit, reason, notes, *where)
             for metric, value in each.metrics.items()
         ]
+        rows += [
+            (*key, metric, None, metric_info(metric).unit, over([each], metric), notes, *where)
+            for metric in each.exceeded
+        ]
     return pd.DataFrame(rows, columns=SAMPLE_COLUMNS).astype({"value": float})
 
 
@@ -71,12 +76,16 @@ def summary_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
         failed = sum(not each.ok for each in trials)
         fallback = HEADLINE_METRICS.get(trials[0].trial.workload, ("",))[:1]
         for metric in _metrics_of(trials) or expected[cell[3:]] or fallback:
-            found = [(t.start, t.metrics[metric]) for t in trials if metric in t.metrics]
+            values = ((t.start, t.value_or_infinity(metric)) for t in trials)
+            found = [(start, value) for start, value in values if value is not None]
             *spread, starts = astuple(spread_over_starts(found)) if found else (None, None, None, 0)
             reasons = distinct(each.unavailable.get(metric, "") for each in trials)
             notes = [*(f"unavailable: {reason}" for reason in reasons), *map(str, findings[cell])]
             if found and metric_info(metric).yes_or_no:
                 notes.insert(0, f"{sum(value for _, value in found):g} of {len(found)}")
+            if late := sum(metric in each.exceeded for each in trials):
+                notes.insert(0, f"{over(trials, metric)} in {late} of {len(found)}")
+                spread = [None if each == math.inf else each for each in spread]
             described = (metric_info(metric).unit, interval_kind(starts), "; ".join(notes))
             counts = (len(found), failed)
             rows.append((*cell, metric, *counts, *spread, *described, campaign.name, starts))
@@ -94,12 +103,18 @@ def series_rows(campaign: Campaign) -> Iterator[tuple[object, ...]]:
                 yield (*key, seconds, value, unit, campaign.name)
 
 
+def over(trials: Sequence[Observation], metric: str) -> str:
+    """As in "over 120 s", which holds for all of them that ran past their limit."""
+    limits = [each.exceeded[metric] for each in trials if metric in each.exceeded]
+    return f"over {min(limits):g} {metric_info(metric).unit}" if limits else ""
+
+
 def notes_of(each: Observation) -> list[str]:
     metrics: dict[str, list[str]] = {}
     for metric, reason in each.unavailable.items():
         metrics.setdefault(reason, []).append(metric)
     missing = [f"{', '.join(names)} unavailable: {reason}" for reason, names in metrics.items()]
-    return [*each.notes, *missing]
+    return [*each.notes, *(f"{name} {over([each], name)}" for name in each.exceeded), *missing]
 
 
 def in_usual_order(metrics: Sequence[str]) -> list[str]:
@@ -112,4 +127,6 @@ def _trial_key(each: Observation) -> tuple[object, ...]:
 
 
 def _metrics_of(trials: list[Observation]) -> list[str]:
-    return distinct(name for each in trials for name in (*each.metrics, *each.unavailable))
+    return distinct(
+        name for each in trials for name in (*each.metrics, *each.exceeded, *each.unavailable)
+    )

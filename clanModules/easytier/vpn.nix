@@ -102,6 +102,8 @@ in
       # Behind NAT it has both, as by default: UDP for holes, and TCP for where UDP is blocked.
       transports = if nat then [ "tcp" "udp" ] else [ settings.transport ];
       uris = address: map (transport: uri transport address) transports;
+      # Each of its wildcards is for one IP version.
+      listen = if self.listen == "::" then [ "0.0.0.0" "::" ] else [ self.listen ];
       peerUris = builtins.concatMap (peer: if peer.reach == null then [ ] else uris peer.reach) peers;
       # 2.0 asks the first two of its own STUN servers, by name, on the usual port.
       stunAddresses = builtins.concatMap (
@@ -127,7 +129,7 @@ in
       files."easytier.toml" = ''
         hostname = "${self.name}"
         ipv4 = "10.106.0.${toString self.index}"
-        listeners = ${builtins.toJSON (uris self.listen)}
+        listeners = ${builtins.toJSON (builtins.concatMap uris listen)}
         peer = [ ${builtins.concatStringsSep ", " (map (each: ''{ uri = "${each}" }'') peerUris)} ]
         rpc_portal = "${portal}"
         stun_servers = ${builtins.toJSON stun}

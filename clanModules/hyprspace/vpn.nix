@@ -61,6 +61,7 @@ in
       settings,
       dirs,
       nat,
+      hub,
     }:
     let
       quic = "udp/${toString port}/quic-v1";
@@ -82,6 +83,37 @@ in
       # A wildcard of libp2p's is for one IP version.
       listen = if self.listen == "::" then [ "0.0.0.0" "::" ] else [ self.listen ];
       id = host: host.public."peer.id";
+
+      # The hub relays only once a second public node has called it back. By default the public
+      # bootstrap peers do that. This one has a network of its own, in a range that serves nobody.
+      bootstrapPeer = {
+        name = "bootstrap";
+        pre = ''
+          umask 077
+          cd ${dirs.state}
+          [ -e bootstrap.key ] || hyprspace keygen --private-key-file bootstrap.key --public-key-file bootstrap.id
+          printf '{"privateKey":"%s","listenAddresses":["/ip4/192.31.196.2/tcp/8001"],"bootstrapPeers":["%s"]}' \
+            "$(cat bootstrap.key)" ${builtins.head (addresses hub.address)}/p2p/${id hub} > bootstrap.json
+        '';
+        run = ''
+          export DBUS_SYSTEM_BUS_ADDRESS=unix:path=/dev/null
+          exec 3< /proc/self/ns/net
+          exec unshare --net sh -ec '
+            ip link add eth0 type veth peer name mb-bootstrap netns /proc/self/fd/3
+            nsenter --net=/proc/self/fd/3 ip address add 192.31.196.1/30 dev mb-bootstrap
+            nsenter --net=/proc/self/fd/3 ip link set mb-bootstrap up
+            ip address add 192.31.196.2/30 dev eth0
+            ip link set lo up
+            ip link set eth0 up
+            ip route add ${hub.address} via 192.31.196.1
+            exec hyprspace up --interface mb-bootstrap --config ${dirs.state}/bootstrap.json'
+        '';
+        post = "wait_for hyprspace status --interface mb-bootstrap";
+        cleanup = ''
+          ip link delete mb-bootstrap 2>/dev/null || true
+          rm -f /run/hyprspace-rpc.mb-bootstrap.sock
+        '';
+      };
     in
     {
       files."hyprspace.json" = builtins.toJSON {
@@ -117,7 +149,8 @@ in
           '';
           cleanup = "rm -f /run/hyprspace-rpc.${interface}.sock";
         }
-      ];
+      ]
+      ++ (if nat && self.name == hub.name then [ bootstrapPeer ] else [ ]);
 
       direct = ''
         hyprspace status --interface ${interface} | grep -F "@$peer_name " |

@@ -60,6 +60,9 @@ in
       dirs,
       endpoint,
     }:
+    let
+      withoutIpv4 = command: if self.families == [ 6 ] then command else "";
+    in
     {
       files."vpncloud.yaml" = builtins.toJSON {
         device.name = interface;
@@ -80,6 +83,7 @@ in
         {
           name = "vpncloud";
           pre = ''
+            ${withoutIpv4 "ip -4 route replace default dev lo"}
             ip -4 route show default | grep -q . ||
               { echo "VpnCloud panics without a default route. An on-link one is enough."; exit 1; }
           '';
@@ -89,6 +93,7 @@ in
             exec vpncloud --config ${dirs.config}/vpncloud.yaml
           '';
           post = "wait_for ip link show ${interface}";
+          cleanup = withoutIpv4 "ip -4 route delete default dev lo";
         }
       ];
 

@@ -13,13 +13,13 @@ _STARTS_ALONE = 4
 
 
 def failure_share(trials: Trials) -> float:
-    counted = [each.ok for each in trials if each.is_evidence]
+    counted = [each.went_well for each in trials if each.is_evidence]
     return counted.count(False) / len(counted) if counted else 0.0
 
 
 def broke_outright(before: Trials, after: Trials) -> bool:
     """It always worked, and now it never does."""
-    old, new = ({each.ok for each in side if each.is_evidence} for side in (before, after))
+    old, new = ({each.went_well for each in side if each.is_evidence} for side in (before, after))
     return (old, new) == ({True}, {False})
 
 
@@ -27,7 +27,7 @@ def fail_more(pairs: Sequence[tuple[Trials, Trials]], risk: float) -> list[bool]
     """For each pair, whether its second side does. Fisher's test, and Simes's rule over all."""
     chances = {}
     for index, pair in enumerate(pairs):
-        if all(each.ok for side in pair for each in side):
+        if all(each.went_well for side in pair for each in side):
             continue
         (bad_before, before), (bad_after, after) = _counts(*pair)
         bad = bad_before + bad_after
@@ -46,7 +46,7 @@ def _counts(before: Trials, after: Trials) -> list[tuple[int, int]]:
     best = min(shares[0] + shares[1], default=0)
     # With fewer starts, trials stand in for them, but only if every start shows the failures.
     if min(map(len, shares)) < _STARTS_ALONE and len(shares[1]) > 1 and min(shares[1]) > best:
-        return [(sum(not each.ok for each in side), len(side)) for side in sides]
+        return [(sum(not each.went_well for each in side), len(side)) for side in sides]
     return [(sum(share > best for share in side), len(side)) for side in shares]
 
 

@@ -89,6 +89,7 @@ def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
     if reading := result.reading:
         each.metrics = dict(reading.metrics)
         each.unavailable = dict(reading.unavailable)
+        each.exceeded = dict(reading.exceeded)
         each.notes = list(reading.notes)
         each.curves = [
             Curve(series.metric, series.label, np.array(series.points, dtype=np.float64))

@@ -23,7 +23,10 @@ from meshbench_analysis.tidy import notes_of
 
 
 def render_page(
-    analysis: Analysis, conclusions: Conclusions, sweeps: list[tuple[Sweep, str]]
+    analysis: Analysis,
+    conclusions: Conclusions,
+    sweeps: list[tuple[Sweep, str]],
+    pictures: dict[str, str],
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("meshbench_analysis.report"),
@@ -86,6 +89,7 @@ def render_page(
         nat_checks=_nat_checks(analysis),
         conclusions=conclusions,
         sweeps=sweeps,
+        pictures=pictures,
         cells=cells,
         failures=failures,
         marks={rule: found for rule, found in marks.items() if found},

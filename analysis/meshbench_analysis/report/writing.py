@@ -18,7 +18,7 @@ from meshbench_analysis.figures.render import rendering
 from meshbench_analysis.output import output_folder
 from meshbench_analysis.readers.discovery import read_campaigns
 from meshbench_analysis.report.page import render_page
-from meshbench_analysis.report.variations import write_variations
+from meshbench_analysis.report.variations import write_timelines, write_variations
 
 __all__ = ["Report", "write_report"]
 
@@ -45,9 +45,10 @@ def write_report(runs: Sequence[Path], out: Path, *, overwrite: bool = False) ->
         for name, table in (("samples", analysis.samples), ("summary", analysis.summary)):
             folder.write_csv(f"{name}.csv", list(table.columns), table.itertuples(index=False))
         sweeps = write_variations(analysis, conclusions.contrasts, folder)
+        pictures = write_timelines(conclusions.recoveries, folder)
         drawings = experiment_drawings(analysis.ranked, folder)
         with rendering(drawings + outcome_files(conclusions.outcome_tables, folder)):
-            folder.write("index.html", render_page(analysis, conclusions, sweeps))
+            folder.write("index.html", render_page(analysis, conclusions, sweeps, pictures))
             series = chain.from_iterable(map(tidy.series_rows, analysis.campaigns))
             folder.write_csv("series.csv", tidy.SERIES_COLUMNS, series)
             write_experiment_tables(analysis.ranked, folder)

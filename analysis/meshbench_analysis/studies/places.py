@@ -81,10 +81,13 @@ def _of_profile(profile: Profile) -> Iterator[tuple[Parameter, Coordinate]]:
         "jitter": netem.jitter_ms,
         "loss": None if netem.burst_loss else 100 * netem.loss.probability,
         "reorder": 100 * netem.reorder.probability,
+        "duplicate": 100 * netem.duplicate,
+        "corrupt": 100 * netem.corrupt,
+        "mtu": netem.mtu,
         "rate": netem.rate_mbit,
         "limit": netem.limit,
     }
-    for keyword in filter(clauses.__contains__, [*numbers, "ordered"]):
+    for keyword in filter(clauses.__contains__, [*numbers, "distribution", "ordered"]):
         words = clauses[keyword]
         number = numbers.get(keyword) if len(words) == 1 else None
         yield (PROFILE, keyword), Coordinate(" ".join([keyword, *words]), " ".join(words), number)

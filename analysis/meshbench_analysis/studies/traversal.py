@@ -10,7 +10,8 @@ from meshbench_analysis.campaign import Observation
 from meshbench_analysis.experiments import Analysis, CellResult, by_name
 from meshbench_analysis.grid import Row
 from meshbench_analysis.outcomes import Entry, Grade, OutcomeTable
-from meshbench_analysis.text import distinct, labels, listed, profile_title, seconds_text, slug
+from meshbench_analysis.studies.grouping import tables_of
+from meshbench_analysis.text import distinct, listed, seconds_text, slug
 
 COMMON_PAIRS = {
     "Home to home": ("port-restricted", "port-restricted"),
@@ -35,19 +36,10 @@ class NatMatrix:
 
     overview: OutcomeTable
     grids: list[OutcomeTable]  # none where the overview has every pair
-    cells: dict[Row, dict[Kinds, list[CellResult]]]
 
 
 def nat_matrices(analysis: Analysis) -> list[NatMatrix]:
-    groups: dict[str, dict[Row, dict[Kinds, list[CellResult]]]] = {}
-    for experiment in (each for each in analysis.experiments if each.workload == "traversal"):
-        others = labels({name: v for name, v in experiment.unusual.items() if name != "nat"})
-        for (row, condition), cell in experiment.cells.items():
-            # Runs stand apart only where they have a VPN in common.
-            has_rivals = sum(row.vpn in each.vpns for each in analysis.campaigns) > 1
-            where = str(condition) if has_rivals else _without_run(condition.profile, cell)
-            pairs = groups.setdefault(", ".join([where, *others]), {}).setdefault(row, {})
-            pairs.setdefault(frozenset(cell.trials[0].nat.split("/")), []).append(cell)
+    groups = tables_of(analysis, "traversal", ["nat"])
     kinds = distinct(name for each in analysis.campaigns for name in each.accesses)
     return [
         _matrix(where, slug(f"nat-{where}") if len(groups) > 1 else "nat", cells, kinds)
@@ -68,11 +60,6 @@ def entry_of(cells: Sequence[CellResult]) -> Entry:
     return Entry(_GRADES.get(usual, "unknown"), usual, ", ".join(detail), rest, cells[0].anchor)
 
 
-def _without_run(profile: str, cell: CellResult) -> str:
-    tuning = cell.trials[0].trial.tuning
-    return profile_title(profile) + f", {tuning} tuning" * (tuning != "default")
-
-
 def _outcome(trial: Observation) -> str:
     return trial.path if trial.ok else str(trial.outcome.status)
 
@@ -84,8 +71,11 @@ def _seconds(trial: Observation) -> float | None:
 
 
 def _matrix(
-    where: str, name: str, cells: dict[Row, dict[Kinds, list[CellResult]]], kinds: Sequence[str]
+    where: str, name: str, table: dict[Row, list[CellResult]], kinds: Sequence[str]
 ) -> NatMatrix:
+    cells: dict[Row, dict[Kinds, list[CellResult]]] = {row: {} for row in table}
+    for row, cell in ((one, each) for one in table for each in table[one]):
+        cells[row].setdefault(frozenset(cell.trials[0].nat.split("/")), []).append(cell)
     rows = sorted(cells, key=by_name)
     measured = list(dict.fromkeys(pair for own in cells.values() for pair in own))
     columns = dict(_overview_columns(measured, kinds))
@@ -111,7 +101,7 @@ def _matrix(
         sides = ([Row(kind) for kind in own], [(kind, "") for kind in own])
         title = f"{row.title} behind each pair of NAT"
         grids.append(OutcomeTable(stem, title, where, "Kind", *sides, entries, _LEGEND))
-    return NatMatrix(overview, grids, cells)
+    return NatMatrix(overview, grids)
 
 
 def _overview_columns(

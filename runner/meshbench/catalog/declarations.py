@@ -11,6 +11,7 @@ from meshbench.model.access import Access, Filtering, NatMapping, Timeout
 from meshbench.model.netem import parse_netem
 from meshbench.model.network import MAX_HOSTS, Profile
 from meshbench.model.settings import Setting
+from meshbench.model.tc_line import is_tc_line, netem_words
 from meshbench.model.tuning import KernelName, SysctlName, SysctlValue, Tuning
 from meshbench.system.invocation import command_line
 
@@ -22,7 +23,7 @@ _PLAIN_WORD = re.compile(r"[A-Za-z0-9_./:@+][A-Za-z0-9_./:@+-]*")
 
 def _netem_words(words: str) -> str:
     parse_netem(words)
-    return words
+    return netem_words(words) if is_tc_line(words) else words
 
 
 def _ipv4(address: str) -> str:
@@ -49,9 +50,8 @@ class ProfileFile(Declaration):
     reverse: Annotated[str, AfterValidator(_netem_words)] | None = None
 
     @model_validator(mode="after")
-    def _has_one_reverse(self) -> Self:
-        if self.reverse is not None and "reverse" in f"{self.netem} {self.reverse}".lower().split():
-            raise ValueError("'reverse' is given twice")
+    def _directions_agree(self) -> Self:
+        self.named("")
         return self
 
     def named(self, name: str) -> Profile:

@@ -110,7 +110,9 @@ def _result(planned: PlannedTrial, ruling: Ruling) -> str:
     if ruling.reading is None:
         return f"{ruling.outcome.status}: {ruling.outcome.reason}"
     values = ruling.reading.metrics
-    metric = headline_metric(planned.trial.workload, values)
+    metric = headline_metric(planned.trial.workload, [*values, *ruling.reading.exceeded])
+    if metric in ruling.reading.exceeded:
+        return f"{metric} over {ruling.reading.exceeded[metric]:g} {metric_info(metric).unit}"
     path = ruling.reading.path
     if metric_info(metric).yes_or_no:
         seconds = [name for name in values if metric_info(name).unit == "s"]

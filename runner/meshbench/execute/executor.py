@@ -176,7 +176,9 @@ class Executor:
             self._observer.doing(str(planned.trial))
             self._tries[position] += 1
             number = self._tries[position]
-            scope = TrialScope(mesh, self._work_folder, planned.trial, number, conditions.rtt_ms)
+            scope = TrialScope(
+                mesh, self._work_folder, planned.trial, number, conditions.rtt_ms, self._plan.seed
+            )
             if conditions.not_tuned:
                 scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
             attempter = Attempter(scope, planned.cell)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from meshbench.execute.bottleneck_check import CheckedBottleneck, HostPair, check_bottlenecks
+from meshbench.execute.damage_check import damaged_pings, mtu_discrepancy
 from meshbench.execute.evidence import minus
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import Impair
@@ -15,7 +16,14 @@ from meshbench.model.network import Network
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Command, ImpairmentCounters, ProfileCheck, now
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
-from meshbench.network.verification import Probing, discrepancy, disorder, expectation, probing
+from meshbench.network.verification import (
+    Probing,
+    discrepancy,
+    disorder,
+    expectation,
+    probing,
+    tampering_discrepancy,
+)
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import in_parallel
 from meshbench.workloads.support.pings import Pings, parse_pings, ping_command
@@ -51,6 +59,7 @@ def apply_profile(
         started, began = now(), time.monotonic()
         queues = check_bottlenecks(testbed, netem, pending)
         clock, before = time.monotonic(), _counters(testbed)
+        damaged = damaged_pings(testbed.edges, netem)
         probed = (
             _probe(testbed, pending, probing(netem), netem, "impaired") if profile.netem else clean
         )
@@ -62,8 +71,15 @@ def apply_profile(
             "backend": testbed.info.backend,
         }
         excused_ms = _excused_ms(minus(_counters(testbed), before), time.monotonic() - clock)
+        sent, copies = (
+            sum(getattr(p, n) for p, _ in probed.values()) for n in ("sent", "duplicates")
+        )
+        damaged = damaged_pings(testbed.edges, netem) - damaged
+        tampering = tampering_discrepancy(netem, sent, copies, damaged)
         latest = {
-            link: _check(common, netem, link, clean[link], probed[link], excused_ms, queues)
+            link: _check(
+                common, netem, link, clean[link], probed[link], excused_ms, queues, tampering
+            )
             for link in probed
         }
         pending = [link for link, check in latest.items() if check.problem]
@@ -128,12 +144,14 @@ def _check(
     impaired: Probed,
     excused_ms: float,
     queues: dict[HostPair, CheckedBottleneck],
+    tampering: str,
 ) -> ProfileCheck:
     pings, expected = impaired[0], expectation(netem)
     clean_rtt = statistics.median(clean[0].rtts)
     clean_loss = clean[0].loss_percent / 100
     wrong = discrepancy(netem, pings.sent, pings.rtts, clean[0].rtts, clean_loss, excused_ms)
     wrong = wrong or disorder(netem, [reply.sequence for reply in pings.replies])
+    wrong = wrong or tampering or mtu_discrepancy(netem, link)
     found = [queues[way] for way in (link, (link[1], link[0])) if way in queues]
     where = f"from {link[0].name} to {link[1].name}"
     for bottleneck, fault in reversed(found):

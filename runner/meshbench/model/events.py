@@ -1,6 +1,7 @@
 """The changes that a testbed can be told to make."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from meshbench.model.impairment import Impairment
 from meshbench.model.network import ImpairMode
@@ -51,4 +52,33 @@ class ForgetMappings:
     """Empties every gateway's connection tracking."""
 
 
-Event = Impair | Tune | ForceRelay | CapUplink | RebootHost | ForgetMappings
+@dataclass(frozen=True)
+class Roam:
+    """The host loses its address, and gets another behind another gateway."""
+
+    host: str
+
+
+@dataclass(frozen=True)
+class Rebind:
+    """The host's gateways forget their mappings, and hand out new ports."""
+
+    host: str
+
+
+@dataclass(frozen=True)
+class Obstruct:
+    """Silently drops these packets between the host and all others."""
+
+    host: str
+    packets: Literal["all", "udp", "large"]
+    mtu: int = 0  # beyond which a packet is large
+
+
+@dataclass(frozen=True)
+class Heal:
+    """Undoes any `Roam`, `Rebind` and `Obstruct`."""
+
+
+Disruption = Roam | Rebind | Obstruct
+Event = Impair | Tune | ForceRelay | CapUplink | RebootHost | ForgetMappings | Disruption | Heal

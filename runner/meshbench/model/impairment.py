@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
+DISTRIBUTIONS = ("uniform", "normal", "pareto", "paretonormal")
+FARTHEST_DRAW = 4  # times the jitter, where netem's tables end
+
 
 @dataclass(frozen=True)
 class Chance:
@@ -26,9 +29,14 @@ class Impairment:
     delay_ms: float = 0.0
     jitter_ms: float = 0.0
     delay_correlation: float = 0.0
+    distribution: str = "uniform"
     loss: Chance = Chance()
     burst_loss: BurstLoss | None = None
     reorder: Chance = Chance()
+    duplicate: float = 0.0
+    corrupt: float = 0.0
+    mtu: int | None = None  # of the path
+    is_blackhole: bool = False  # no ICMP tells of that
     rate_mbit: float | None = None
     limit: int | None = None
     ordered: bool = False  # a packet waits for those ahead of it, whatever its jitter
@@ -44,7 +52,11 @@ class Impairment:
     @property
     def touches_packets(self) -> bool:
         own = self.delay_ms or self.jitter_ms or self.loss.probability or self.burst_loss
-        return bool(own or (self.reverse and self.reverse.touches_packets))
+        return bool(own or self.tampers or (self.reverse and self.reverse.touches_packets))
+
+    @property
+    def tampers(self) -> bool:
+        return bool(self.duplicate or self.corrupt)
 
     @property
     def has_correlation(self) -> bool:
@@ -57,7 +69,9 @@ class Impairment:
 
     @property
     def longest_delay_ms(self) -> float:
-        return self.delay_ms + self.jitter_ms
+        return self.delay_ms + self.jitter_ms * (
+            1 if self.distribution == "uniform" else FARTHEST_DRAW
+        )
 
     def delay_line_packets(self, link_mbit: float) -> int:
         """Room for all that can be under way, even in small packets: netem's own 1,000 is not."""
@@ -69,6 +83,10 @@ class Impairment:
         if self.longest_delay_ms:
             words += ["delay", f"{self.delay_ms * 1e3:.0f}us", f"{self.jitter_ms * 1e3:.0f}us"]
             words += _percents(self.delay_correlation)
+        if self.distribution != "uniform":
+            words += ["distribution", self.distribution]
+        for name, share in (("duplicate", self.duplicate), ("corrupt", self.corrupt)):
+            words += [name, *_percents(share)] if share else []
         if burst := self.burst_loss:
             words += ["loss", "gemodel"]
             words += _percents(burst.enter, burst.leave, burst.loss_in_burst, burst.loss_otherwise)

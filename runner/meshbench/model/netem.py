@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from meshbench.model.impairment import BurstLoss, Chance, Impairment
+from meshbench.model.impairment import DISTRIBUTIONS, BurstLoss, Chance, Impairment
+from meshbench.model.tc_line import is_tc_line, netem_words
 
 _NUMBER = r"(\d{1,12}(?:\.\d*)?|\.\d+)"
 _TIME_UNITS_MS = {"us": 1e-3, "usec": 1e-3, "ms": 1.0, "msec": 1.0, "s": 1e3, "sec": 1e3}
@@ -14,18 +15,24 @@ _MAX_DELAY_MS = 2000
 _MIN_RATE_MBIT = 0.1
 _MAX_LIMIT = 1_000_000
 _REVERSE = "reverse"
+_NOT_WITH_REVERSE = {"duplicate", "corrupt", "mtu"}
+_MTUS = range(576, 1500)
 
 
 def parse_netem(text: str) -> Impairment:
     """Raises ValueError with the word that is wrong."""
-    words = text.lower().split()
+    words = (netem_words(text) if is_tc_line(text) else text).lower().split()
     if _REVERSE not in words:
         return _one_direction(deque(words))
     if words.count(_REVERSE) > 1:
         raise ValueError(f"{_REVERSE!r} is given twice")
     cut = words.index(_REVERSE)
     forward, reverse = (_one_direction(deque(part)) for part in (words[:cut], words[cut + 1 :]))
-    return forward if forward == reverse else replace(forward, reverse=reverse)
+    if forward == reverse:
+        return forward
+    if both_ways := {clause[0] for clause in forward.clauses + reverse.clauses} & _NOT_WITH_REVERSE:
+        raise ValueError(f"{min(both_ways)!r} cannot be combined with {_REVERSE!r}")
+    return replace(forward, reverse=reverse)
 
 
 def _one_direction(words: deque[str]) -> Impairment:
@@ -41,6 +48,8 @@ def _one_direction(words: deque[str]) -> Impairment:
         netem = replace(netem, clauses=(*netem.clauses, unread[: len(unread) - len(words)]))
     if netem.reorder.probability and not netem.delay_ms:
         raise ValueError("'reorder' needs a 'delay', which the reordered packets skip")
+    if netem.distribution != "uniform" and not netem.jitter_ms:
+        raise ValueError("'distribution' needs a delay with jitter, as in 'delay 40ms 10ms'")
     if netem.reorder.probability and netem.ordered:
         raise ValueError("'reorder' and 'ordered' contradict each other")
     return netem
@@ -54,13 +63,15 @@ def _delay(netem: Impairment, words: deque[str]) -> Impairment:
         jitter_ms=_quantity(jitter, _TIME_UNITS_MS),
         delay_correlation=_share(correlation),
     )
-    if netem.longest_delay_ms > _MAX_DELAY_MS:
+    if netem.delay_ms + netem.jitter_ms > _MAX_DELAY_MS:
         raise ValueError(f"delay and jitter together may be {_MAX_DELAY_MS}ms at most")
     return netem
 
 
 def _loss(netem: Impairment, words: deque[str]) -> Impairment:
     model = words.popleft() if words and words[0] in ("random", "gemodel") else "random"
+    if words and words[0] == "state":
+        raise ValueError("'loss state' is not supported; for bursts of loss, use 'loss gemodel'")
     if model == "random":
         return replace(netem, loss=Chance(*map(_share, _values(words, "loss", "1%", 2, ["0%"]))))
     enter, leave, inside, outside = _values(words, "loss gemodel", "1% 25%", 4, ["", "100", "0"])
@@ -88,12 +99,38 @@ def _limit(netem: Impairment, words: deque[str]) -> Impairment:
     return replace(netem, limit=int(packets))
 
 
+def _distribution(netem: Impairment, words: deque[str]) -> Impairment:
+    name = words.popleft() if words else ""
+    if name not in DISTRIBUTIONS:
+        raise ValueError(f"the distribution {name!r} is not one of {', '.join(DISTRIBUTIONS)}")
+    return replace(netem, distribution=name)
+
+
+def _plain_chance(words: deque[str], clause: str) -> float:
+    chance, correlation = map(_share, _values(words, clause, "1%", 2, ["0%"]))
+    if correlation:
+        raise ValueError(f"{clause!r} cannot have a correlation here; leave out its second value")
+    return chance
+
+
+def _mtu(netem: Impairment, words: deque[str]) -> Impairment:
+    (size,) = _values(words, "mtu", "1400", 1, [])
+    if not re.fullmatch(r"[0-9]{3,4}", size) or int(size) not in _MTUS:
+        raise ValueError(f"'mtu' must be from {_MTUS[0]} to {_MTUS[-1]} bytes, not {size!r}")
+    is_blackhole = bool(words and words[0] == "blackhole" and words.popleft())
+    return replace(netem, mtu=int(size), is_blackhole=is_blackhole)
+
+
 _CLAUSES: dict[str, Callable[[Impairment, deque[str]], Impairment]] = {
     "delay": _delay,
+    "distribution": _distribution,
     "loss": _loss,
+    "duplicate": lambda netem, words: replace(netem, duplicate=_plain_chance(words, "duplicate")),
+    "corrupt": lambda netem, words: replace(netem, corrupt=_plain_chance(words, "corrupt")),
     "reorder": _reorder,
     "rate": _rate,
     "limit": _limit,
+    "mtu": _mtu,
     "ordered": lambda netem, _: replace(netem, ordered=True),
 }
 KEYWORDS = (*_CLAUSES, _REVERSE)

@@ -32,6 +32,7 @@ class Reading:
     series: list[Series] = field(default_factory=list)
     unavailable: dict[str, str] = field(default_factory=dict)  # metric: why it has no value
     notes: list[str] = field(default_factory=list)
+    exceeded: dict[str, float] = field(default_factory=dict)  # metric: what it is known to be over
     path: str = ""  # where that is a finding, and not a condition
 
 

@@ -1,6 +1,6 @@
 """netem for kernels that lack it: a process that holds back NFQUEUE verdicts.
 
-It reads ids and times, never payloads. Each line on its input asks for its counters, and the end
+It reads ids and times, not payloads. Each line on its input asks for its counters, and the end
 of its input ends it. Queue N serves host N, as one netem on each host's link would. A profile
 with a reverse direction has a second set of queues for that.
 """
@@ -20,6 +20,7 @@ from pathlib import Path
 from meshbench.model.impairment import Impairment
 from meshbench.network.fate import fate_drawer
 from meshbench.network.nfqueue import BURST, Burst, Queues
+from meshbench.network.tamperer import Tamperer
 
 # Reading is cheap, and a backlog that is held here is one whose lateness can be measured.
 _BURSTS_AT_ONCE = 64
@@ -37,6 +38,7 @@ class Emulator:
         directions = netem.directions if netem.reverse else [netem]
         served = [each for each in directions for _ in range(queues)]
         self._queues = Queues(len(served), batches, capacity)
+        self._tamperer = Tamperer(rng) if netem.tampers else None
         self._fates = [fate_drawer(each, rng) for each in served]
         self._is_constant = not (netem.jitter_ms or netem.reorder.probability or netem.reverse)
         self._loses = bool(netem.loss.probability or netem.burst_loss)
@@ -53,6 +55,7 @@ class Emulator:
     def serve(self) -> None:
         print("ready", flush=True)
         sources = [self._queues.socket.fileno(), 0]
+        sources += [self._tamperer.queues.socket.fileno()] if self._tamperer else []
         while True:
             wait = max(0, self._held[0][0] - self._lead - time.monotonic()) if self._held else None
             ready = select.select(sources, [], [], wait)[0]
@@ -60,6 +63,8 @@ class Emulator:
                 if not os.read(0, 64):
                     return
                 print(json.dumps(self._counters()), flush=True)
+            if self._tamperer and sources[-1] in ready:
+                self._tamperer.take()
             for _ in range(_BURSTS_AT_ONCE if ready else 0):
                 if self._take() < BURST:
                     break

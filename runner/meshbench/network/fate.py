@@ -2,8 +2,12 @@
 
 import random
 from collections.abc import Callable
+from functools import cache
+from statistics import NormalDist
 
-from meshbench.model.impairment import BurstLoss, Chance, Impairment
+from meshbench.model.impairment import FARTHEST_DRAW, BurstLoss, Chance, Impairment
+
+_TABLE_SIZE = 4096
 
 
 def fate_drawer(netem: Impairment, rng: random.Random) -> Callable[[], float | None]:
@@ -14,6 +18,7 @@ def fate_drawer(netem: Impairment, rng: random.Random) -> Callable[[], float | N
     uniform = _correlated(netem.delay_correlation, rng)
     earliest = (netem.delay_ms - netem.jitter_ms) / 1e3
     spread = 2 * netem.jitter_ms / 1e3
+    table = deviations(netem.distribution)
     loses, reorders = bool(burst or netem.loss.probability), bool(netem.reorder.probability)
 
     def draw() -> float | None:
@@ -23,11 +28,26 @@ def fate_drawer(netem: Impairment, rng: random.Random) -> Callable[[], float | N
             return 0.0
         if not spread:
             return earliest
+        if table:
+            deviation = table[int(uniform() * 2**32) % len(table)]
+            return max(0.0, (netem.delay_ms + netem.jitter_ms * deviation) / 1e3)
         # netem takes a 32-bit draw modulo the spread in nanoseconds, which undoes most correlation.
         delay = earliest + (uniform() * 2**32 / 1e9) % spread
         return delay if delay > 0 else 0.0
 
     return draw
+
+
+@cache
+def deviations(distribution: str) -> tuple[float, ...]:
+    """Equally likely draws, in units of the jitter, as in tc's tables. Uniform jitter has none."""
+    if distribution == "uniform":
+        return ()
+    shares = [(n + 0.5) / _TABLE_SIZE for n in range(_TABLE_SIZE)]
+    normal = [NormalDist().inv_cdf(share) for share in shares]
+    pareto = [min(((1 - share) ** (-1 / 3) - 1.5) * 4 / 3, FARTHEST_DRAW) for share in shares]
+    pareto_part = {"normal": 0, "pareto": 1, "paretonormal": 0.75}[distribution]
+    return tuple(a + pareto_part * (b - a) for a, b in zip(normal, pareto, strict=True))
 
 
 def event_drawer(chance: Chance, rng: random.Random) -> Callable[[], bool]:

@@ -5,6 +5,7 @@ import os
 import socket
 import struct
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 # From linux/netlink.h, linux/netfilter.h and linux/netfilter/nfnetlink_queue.h.
@@ -13,9 +14,9 @@ _SOL_NETLINK, _NETLINK_NO_ENOBUFS = 270, 5
 _SO_TIMESTAMP, _SO_RCVBUFFORCE = 29, 33
 _REQUEST, _ACK = 1, 4
 _PACKET, _VERDICT, _CONFIG, _VERDICT_BATCH = 0x300, 0x301, 0x302, 0x303
-_VERDICT_HEADER, _TIMESTAMP = 2, 4
+_VERDICT_HEADER, _TIMESTAMP, _PAYLOAD = 2, 4, 10
 _CFG_COMMAND, _CFG_PARAMS, _CFG_MAXLEN, _CFG_MASK, _CFG_FLAGS = 1, 2, 3, 4, 5
-_BIND, _COPY_META, _FLAG_GSO = 1, 1, 4
+_BIND, _COPY_META, _COPY_PACKET, _FLAG_GSO = 1, 1, 2, 4
 _DROP, _ACCEPT = 0, 1
 
 BURST = 64  # packets in one system call
@@ -55,18 +56,12 @@ class Burst:
 
 class Queues:
     def __init__(self, count: int, batches: bool, capacity: int) -> None:
-        self.socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_NETFILTER)
-        self.socket.bind((0, 0))
-        self.socket.setsockopt(_SOL_NETLINK, _NETLINK_NO_ENOBUFS, 1)
-        try:
-            self.socket.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 64 << 20)
-        except PermissionError:  # in a user namespace
-            self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 << 20)
+        self.socket = _open()
         # The kernel stamps packets only while some socket asks for that.
         self._stamping = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._stamping.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
         for queue in range(count):
-            self._bind(queue, batches, capacity)
+            _bind(self.socket, queue, _COPY_META, batches, capacity)
         # By queue, whole messages but for their last four bytes, the packet id.
         self.accept = [_verdict(_VERDICT, queue, _ACCEPT) for queue in range(count)]
         self.accept_up_to = [_verdict(_VERDICT_BATCH, queue, _ACCEPT) for queue in range(count)]
@@ -102,19 +97,58 @@ class Queues:
         table = Path("/proc/net/netfilter/nfnetlink_queue").read_text()
         return sum(int(row[5]) + int(row[6]) for row in map(str.split, table.splitlines()))
 
-    def _bind(self, queue: int, batches: bool, capacity: int) -> None:
-        attributes = (
-            _attribute(_CFG_COMMAND, struct.pack("!BxH", _BIND, 0))
-            + _attribute(_CFG_PARAMS, struct.pack("!IB", 0, _COPY_META))
-            + _attribute(_CFG_MAXLEN, struct.pack("!I", capacity))
-            # Without this flag the kernel splits an offload batch into its wire packets.
-            + _attribute(_CFG_MASK, struct.pack("!I", _FLAG_GSO))
-            + _attribute(_CFG_FLAGS, struct.pack("!I", _FLAG_GSO if batches else 0))
-        )
-        self.socket.send(_message(_CONFIG, _REQUEST | _ACK, queue, attributes))
-        (status,) = struct.unpack_from("=i", self.socket.recv(4096), 16)
-        if status:
-            raise OSError(-status, os.strerror(-status))
+
+class PayloadQueues:
+    """For the few packets whose contents are needed."""
+
+    def __init__(self, queues: Sequence[int]) -> None:
+        self.socket = _open()
+        for queue in queues:
+            _bind(self.socket, queue, _COPY_PACKET, batches=False, capacity=10_000)
+
+    def read(self) -> Iterator[tuple[int, bytes, bytes]]:
+        """The queue, the id and the bytes of up to BURST waiting packets."""
+        for _ in range(BURST):
+            try:
+                message = self.socket.recv(70_000, socket.MSG_DONTWAIT)
+            except BlockingIOError:
+                return
+            at = _OTHERS_AT
+            while message.startswith(_IS_PACKET, _KIND_AT) and at < len(message):
+                length, kind = struct.unpack_from("=HH", message, at)
+                if kind == _PAYLOAD:
+                    queue = int.from_bytes(message[_QUEUE_AT - 1 : _QUEUE_AT + 1])
+                    yield queue, message[_ID_AT : _ID_AT + 4], message[at + 4 : at + length]
+                at += length + -length % 4
+
+    def rule(self, queue: int, identity: bytes, passes: bool) -> None:
+        self.socket.send(_verdict(_VERDICT, queue, _ACCEPT if passes else _DROP) + identity)
+
+
+def _open() -> socket.socket:
+    link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_NETFILTER)
+    link.bind((0, 0))
+    link.setsockopt(_SOL_NETLINK, _NETLINK_NO_ENOBUFS, 1)
+    try:
+        link.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 64 << 20)
+    except PermissionError:  # in a user namespace
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 << 20)
+    return link
+
+
+def _bind(link: socket.socket, queue: int, copy: int, batches: bool, capacity: int) -> None:
+    attributes = (
+        _attribute(_CFG_COMMAND, struct.pack("!BxH", _BIND, 0))
+        + _attribute(_CFG_PARAMS, struct.pack("!IB", 0, copy))
+        + _attribute(_CFG_MAXLEN, struct.pack("!I", capacity))
+        # Without this flag the kernel splits an offload batch into its wire packets.
+        + _attribute(_CFG_MASK, struct.pack("!I", _FLAG_GSO))
+        + _attribute(_CFG_FLAGS, struct.pack("!I", _FLAG_GSO if batches else 0))
+    )
+    link.send(_message(_CONFIG, _REQUEST | _ACK, queue, attributes))
+    (status,) = struct.unpack_from("=i", link.recv(4096), 16)
+    if status:
+        raise OSError(-status, os.strerror(-status))
 
 
 def _attribute(kind: int, value: bytes) -> bytes:

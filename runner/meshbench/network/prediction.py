@@ -4,9 +4,10 @@ import math
 import random
 from dataclasses import dataclass
 from functools import cache
+from statistics import fmean
 
 from meshbench.model.impairment import Chance, Impairment
-from meshbench.network.fate import event_drawer
+from meshbench.network.fate import deviations, event_drawer
 
 _DRAWS = 100_000
 
@@ -22,6 +23,9 @@ class Prediction:
 @cache
 def predict(netem: Impairment) -> Prediction:
     mean, mean_square = _clipped_uniform_moments(netem.delay_ms, netem.jitter_ms)
+    if table := deviations(netem.distribution):
+        delays = [max(0.0, netem.delay_ms + netem.jitter_ms * each) for each in table]
+        mean, mean_square = fmean(delays), fmean(each**2 for each in delays)
     delayed = 1 - _true_rate(netem.reorder)
     mean, mean_square = mean * delayed, mean_square * delayed
     loss, memory = _true_rate(netem.loss), netem.loss.correlation
@@ -38,7 +42,10 @@ def ordered_delay_ms(netem: Impairment, gap_ms: float) -> float:
     """The mean for packets that come `gap_ms` apart and wait for each other: no closed form."""
     rng, delay, total = random.Random(0), 0.0, 0.0
     for _ in range(_DRAWS // 10):
-        own = netem.delay_ms + netem.jitter_ms * rng.uniform(-1, 1)
+        table = deviations(netem.distribution)
+        own = netem.delay_ms + netem.jitter_ms * (
+            rng.choice(table) if table else rng.uniform(-1, 1)
+        )
         delay = max(0.0, own, delay - gap_ms)
         total += delay
     return total / (_DRAWS // 10)

@@ -35,7 +35,9 @@ def chain_commands(
 
     def chain(one_way: Impairment, root: str, handles: Sequence[str]) -> list[str]:
         stages = {}
-        if impairs:
+        if impairs and one_way.duplicate:  # the kernel lets such a netem have no other beside it
+            stages[handles[0]] = ["netem", *one_way.tc_words(link_mbit)]
+        elif impairs:
             loss = Impairment(loss=one_way.loss, burst_loss=one_way.burst_loss)
             delay = replace(one_way, loss=Chance(), burst_loss=None)
             stages[handles[0]] = ["netem", *loss.tc_words(link_mbit), "limit", str(_NO_LIMIT)]
@@ -73,7 +75,7 @@ def chain_counters(qdiscs: Iterable[Mapping[str, Any]]) -> ImpairmentCounters:
     lost, overflowed, queue_drops = drops
     return ImpairmentCounters(
         packets=packets,
-        profile_drops=max(0, lost - overflowed),
+        profile_drops=max(0, lost - max(overflowed, queue_drops)),
         overflow_drops=max(0, overflowed - queue_drops),
         queue_drops=queue_drops,
     )

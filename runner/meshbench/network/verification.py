@@ -14,6 +14,9 @@ _EXPECTED_LOSSES = 16
 _PROBES = (1000, 6000)
 _INTERVAL_SECONDS = 0.001
 _PROBE_BITS = 98 * 8
+# The bits of a probe's frame in which a flip loses it, and those that ICMP's checksum covers.
+_HARMFUL, _CHECKSUMMED = 92 / 98, 64 / 98
+_SPREAD_SLACK = 0.25
 _DEVIATIONS = 4
 _STRAY_SHARE = 0.05
 # For the impairment's own work, and the wake-ups that a delayed packet costs.
@@ -51,7 +54,7 @@ def expectation(netem: Impairment) -> Expectation:
     return Expectation(
         rtt_ms=usual,
         rtt_deviation_ms=math.hypot(there.delay_deviation_ms, back.delay_deviation_ms),
-        loss=1 - (1 - there.loss) * (1 - back.loss),
+        loss=1 - (1 - there.loss) * (1 - back.loss) * (1 - _HARMFUL * netem.corrupt) ** 2,
         loss_clustering=max(there.loss_clustering, back.loss_clustering),
         least_rtt_ms=there.delay_ms + back.delay_ms,
         most_rtt_ms=most,
@@ -61,6 +64,8 @@ def expectation(netem: Impairment) -> Expectation:
 def probing(netem: Impairment) -> Probing:
     expected = expectation(netem)
     wanted = _EXPECTED_LOSSES * expected.loss_clustering / expected.loss if expected.loss else 0
+    rare = [2 * each for each in (netem.duplicate, _CHECKSUMMED * netem.corrupt) if each]
+    wanted = max([wanted, *(_EXPECTED_LOSSES / each for each in rare)])
     count = int(min(max(wanted, _PROBES[0]), _PROBES[1]))
     # Each link carries two streams of probes, which may use half of a slow one.
     slowest = min(each.rate_mbit or math.inf for each in netem.directions)
@@ -92,13 +97,10 @@ def discrepancy(
     expected = expectation(netem)
     lost = sent - len(rtts)
 
-    # On this scale a count's standard deviation is 1, however rare its events.
-    def scale(count: float) -> float:
-        return 2 * math.sqrt(count + 3 / 8)
-
     bound = _DEVIATIONS * math.sqrt(expected.loss_clustering)
-    too_few = scale(lost) < scale(expected.loss * sent) - bound
-    too_many = scale(lost) > scale((expected.loss + clean_loss) * sent) + bound
+    # A copy may arrive where its original was lost.
+    too_few = _scale(lost) < _scale(expected.loss * (1 - netem.duplicate) ** 2 * sent) - bound
+    too_many = _scale(lost) > _scale((expected.loss + clean_loss) * sent) + bound
     if too_few or too_many or not rtts:
         return f"it lost {lost / sent:.2%} of {sent} pings, and should lose {expected.loss:.2%}"
 
@@ -108,12 +110,37 @@ def discrepancy(
     slack = _DEVIATIONS * error + _DELAY_SLACK_SHARE * expected.rtt_ms
     # A noisy path may add more than the profile, but cannot be faster than at its best.
     noise = _DELAY_SLACK_MS + clean + statistics.pstdev(clean_rtts) + excused_ms
+    slack += 2 * netem.duplicate * expected.rtt_deviation_ms  # the earlier of two copies counts
     least = expected.least_rtt_ms - slack - (clean - min(clean_rtts)) - _EARLY_MS
     # A pause of the machine raises the mean alone, where a wrong delay moves the median too.
     usually_added = min(added, statistics.median(rtts) - clean)
     if added < least or usually_added > expected.most_rtt_ms + slack + noise:
         return f"it added {added:.2f} ms to a round trip, and should add {expected.rtt_ms:.2f} ms"
+    is_tabled = any(e.distribution != "uniform" for e in netem.directions)
+    spread, wanted = statistics.pstdev(rtts), expected.rtt_deviation_ms
+    is_off = abs(spread - wanted) > _SPREAD_SLACK * wanted + noise
+    if is_tabled and is_off and not any(each.ordered for each in netem.directions):
+        return f"its round trips spread by {spread:.2f} ms, and should by {wanted:.2f} ms"
     return ""
+
+
+def tampering_discrepancy(netem: Impairment, sent: int, duplicates: int, damaged: int) -> str:
+    """`damaged` is how many probes and replies arrived with a wrong checksum."""
+    survives = 1 - expectation(netem).loss
+    wanted = {
+        "duplicated": (duplicates, ((1 + netem.duplicate) ** 2 - 1) * sent),
+        "corrupted": (damaged, 2 * _CHECKSUMMED * netem.corrupt * sent),
+    }
+    for verb, (count, most) in wanted.items():
+        too_many = _scale(count) > _scale(most * (1 + netem.duplicate) ** 2) + _DEVIATIONS
+        if most and (too_many or _scale(count) < _scale(most * survives**2) - _DEVIATIONS):
+            return f"it {verb} {count} packets of {sent} pings, and about {most:.0f} were due"
+    return ""
+
+
+def _scale(count: float) -> float:
+    """On this scale a count's standard deviation is 1, however rare its events."""
+    return 2 * math.sqrt(count + 3 / 8)
 
 
 def disorder(netem: Impairment, sequence: Sequence[int]) -> str:

@@ -14,9 +14,6 @@ from meshbench.model.validation import explain
 from meshbench.workloads.base import Options, Workload
 from meshbench.workloads.registry import WORKLOADS
 
-# These change how long a trial takes and not what it measures, so they make no variant.
-_TIMES = ("duration", "limit")
-
 
 @dataclass(frozen=True)
 class WorkloadChoice:
@@ -70,7 +67,8 @@ def choose_cases(
         unusual = {
             key: value
             for key, value in options.model_dump().items()
-            if key not in _TIMES and (value != defaults[key] or _always_named(workload, key))
+            if key not in workload.lengths
+            and (value != defaults[key] or _always_named(workload, key))
         }
         choices.append(WorkloadChoice(workload, options, unusual, frozenset(given)))
     return choices

@@ -7,6 +7,7 @@ from meshbench.model.errors import BadInputError
 from meshbench.model.names import resolve_name
 from meshbench.model.netem import KEYWORDS
 from meshbench.model.network import Profile
+from meshbench.model.tc_line import is_tc_line, netem_words
 from meshbench.model.tuning import Tuning
 from meshbench.model.validation import explain
 
@@ -14,8 +15,17 @@ _THESIS_PROFILES = ("low", "medium", "high")
 
 
 def choose_profile(text: str, catalog: Catalog) -> Profile:
-    words = text.lower().split()
-    if len(words) > 1 or (words and words[0] in KEYWORDS and words[0] not in catalog.profiles):
+    try:
+        words = (netem_words(text) if is_tc_line(text) else text).lower().split()
+    except ValueError as error:
+        raise BadInputError(f"--profile {text!r}: {error}.") from error
+    if is_tc_line(text) and not words:
+        return catalog.profiles["baseline"]
+    if (
+        is_tc_line(text)
+        or len(words) > 1
+        or (words and words[0] in KEYWORDS and words[0] not in catalog.profiles)
+    ):
         try:
             return Profile(name=" ".join(words), netem=" ".join(words))
         except ValidationError as error:

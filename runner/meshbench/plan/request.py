@@ -134,6 +134,9 @@ def _check_combinations(request: Request, catalog: Catalog) -> None:
     if len(request.vpns) > MAX_VPNS:
         where = f"{request.study.file}: vpns" if request.study else "--vpn"
         raise BadInputError(f"{where}: over {MAX_VPNS} VPNs and settings. Split the run.")
+    for network in request.networks:
+        if lack := request.rig.supports(network):
+            raise BadInputError(f"This run needs {lack}.")
     for workload in {each.workload for each in request.workloads}:
         for network in request.networks:
             if lack := request.rig.supports(network, workload.events):

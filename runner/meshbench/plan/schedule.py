@@ -131,7 +131,7 @@ def _steps(request: Request, workloads: list[WorkloadChoice], start: Start) -> I
     age = 0.0  # of the mesh, since it last came together
     tuned = [each.with_congestion_control(tuning.congestion_control) for each in workloads]
     for choice in {each.key: each for each in tuned}.values():
-        if choice.workload.needs_vpn and vpn.module is None:
+        if vpn.module is None and not choice.workload.suits_bare_link(choice.options):
             continue
         for source, target in _links(request, choice.workload, network, repeat):
             if choice.workload.kills_vpn:  # once the handshakes are old

@@ -8,7 +8,7 @@ from typing import Self
 from meshbench.catalog.loading import Module
 from meshbench.model.access import Access, Behaviour
 from meshbench.model.errors import HostError
-from meshbench.model.events import Event
+from meshbench.model.events import Disruption, Event
 from meshbench.model.network import Network
 from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
 from meshbench.network.beacon import Beacon
@@ -66,6 +66,9 @@ class Testbed(ABC):
         """Between which the profile applies: the hosts, or their outermost gateways."""
         return self.hosts
 
+    def edge_of(self, host: Host) -> Host:
+        return host
+
     @property
     def probed_links(self) -> list[tuple[Host, Host]]:
         """Of those, the pairs that answer each other's pings."""
@@ -100,6 +103,10 @@ class Testbed(ABC):
     @abstractmethod
     def require_tunnels(self) -> None:
         """Raise MissingRequirementError if the hosts cannot make TUN devices."""
+
+    def refusal(self, event: Disruption) -> str:
+        """Why it cannot apply this; empty if it can."""
+        return ""
 
     def observe_nat(self, host: Host, rtt_seconds: float) -> Behaviour:
         """Probes a member's access network from outside."""

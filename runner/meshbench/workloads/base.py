@@ -61,6 +61,8 @@ class Workload(ABC, Generic[OptionsT]):
     restarted_share: ClassVar[float] = 0.0  # of a whole mesh's start, for estimates
     only_when_named: ClassVar[bool] = False
     events: ClassVar[Sequence[type[Event]]] = ()  # which the rig must be able to apply
+    # Settings that change how long a trial takes and not what it measures, so make no variant.
+    lengths: ClassVar[Sequence[str]] = ("duration", "limit")
     verbatim: ClassVar[Sequence[str]] = ()  # settings whose letter case matters
     # For a workload from another package: metrics of its own, and the one that ranks it.
     metrics: ClassVar[Mapping[str, Metric]] = {}
@@ -73,6 +75,9 @@ class Workload(ABC, Generic[OptionsT]):
     def nat(self, options: OptionsT) -> str:
         """The kind that the lab puts the members behind, if the run names none."""
         return ""
+
+    def suits_bare_link(self, options: OptionsT) -> bool:
+        return not self.needs_vpn
 
     def start_limit(self, options: OptionsT) -> float | None:
         """How long to wait for a start behind NAT, in place of what the module declares."""

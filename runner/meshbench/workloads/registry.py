@@ -10,6 +10,7 @@ from meshbench.model.metrics import HEADLINE_METRICS, METRICS
 from meshbench.workloads.base import Workload
 from meshbench.workloads.fan import Fan
 from meshbench.workloads.full_mesh import FullMesh
+from meshbench.workloads.idle import Idle
 from meshbench.workloads.loaded_latency import LoadedLatency
 from meshbench.workloads.nix_cache import NixCache
 from meshbench.workloads.parallel import Parallel
@@ -18,6 +19,7 @@ from meshbench.workloads.qperf import Qperf
 from meshbench.workloads.quic import Quic
 from meshbench.workloads.reboot import Reboot
 from meshbench.workloads.reconnect import Reconnect
+from meshbench.workloads.recovery import Recovery
 from meshbench.workloads.rist import Rist
 from meshbench.workloads.tcp import Tcp
 from meshbench.workloads.traversal import NatTraversal
@@ -26,7 +28,7 @@ from meshbench.workloads.udp import Udp
 ENTRY_POINTS = "meshbench.workloads"
 
 _OWN = (Ping, Tcp, Udp, Parallel, Fan, Quic, Qperf, Rist, NixCache, LoadedLatency)
-_OWN_RESTARTING = (Reconnect, FullMesh, Reboot, NatTraversal)
+_OWN_RESTARTING = (Reconnect, FullMesh, Reboot, NatTraversal, Recovery, Idle)
 
 
 def load_workloads() -> dict[str, Workload[Any]]:

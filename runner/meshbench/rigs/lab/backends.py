@@ -13,6 +13,7 @@ from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import Impair
 from meshbench.model.impairment import Impairment
 from meshbench.model.records import ImpairmentCounters
+from meshbench.network import tamperer
 from meshbench.network.qdiscs import chain_counters
 from meshbench.rigs.lab import network
 from meshbench.rigs.lab.namespaces import package_parent
@@ -39,6 +40,7 @@ class Backend(ABC):
     def __init__(self, centre: Host, hosts: Sequence[Host], ipv6_prefix: str | None) -> None:
         """`hosts` are those that are wired to the centre."""
         self._ipv6_prefix = ipv6_prefix
+        self._splits_batches = False
         self._centre = centre
         self._hosts = hosts
 
@@ -55,6 +57,13 @@ class Backend(ABC):
     def close(self) -> None:  # noqa: B027
         pass
 
+    def _split_batches(self, wanted: bool) -> None:
+        """As they leave the sender's device, after its stack has built them."""
+        if wanted != self._splits_batches:
+            state, self._splits_batches = "off" if wanted else "on", wanted
+            offloads = ["ethtool", "-K", "eth0", "tso", state, "tx-udp-segmentation", state]
+            in_parallel(lambda host: host.succeed(offloads), self._hosts)
+
     def _set_downlinks(self, netem: Impairment, use_netem: bool) -> None:
         network.set_downlinks(self._centre, self._hosts, netem, use_netem, self._ipv6_prefix)
 
@@ -69,10 +78,7 @@ class KernelNetem(Backend):
 
     def apply(self, event: Impair) -> None:
         netem = event.impairment
-        # Batches are then split as they leave the sender's device, after its stack has built them.
-        state = "off" if netem.touches_packets and event.mode == "packets" else "on"
-        offloads = ["ethtool", "-K", "eth0", "tso", state, "tx-udp-segmentation", state]
-        in_parallel(lambda host: host.succeed(offloads), self._hosts)
+        self._split_batches(netem.touches_packets and event.mode == "packets")
         self._set_downlinks(netem, use_netem=True)
 
 
@@ -80,14 +86,17 @@ class Emulated(Backend):
     name = "emulator"
     _process: subprocess.Popen[str] | None = None
     _flood_cap: int | None = None
+    _has_tampered = False
 
     def apply(self, event: Impair) -> None:
         netem = event.impairment
-        self._queue_to([])
+        self._queue_to([], Impairment())
         self.close()
         if netem.touches_packets and self._flood_cap is None:
             self._flood_cap = self._calibrate()
         self._set_downlinks(netem, use_netem=False)
+        # The rules that pick packets to tamper with would take a batch for one.
+        self._split_batches(netem.tampers and event.mode == "packets")
         if netem.touches_packets:
             self._start(event, self._reserve_core())
         else:
@@ -138,23 +147,40 @@ class Emulated(Backend):
         try:
             if (said := self._process.stdout.readline()) != "ready\n":
                 raise HostError(last_lines(said + self._process.stdout.read()))
-            self._queue_to(self._hosts, both_ways=bool(netem.reverse))
+            self._queue_to(self._hosts, netem)
         except HostError as error:
             raise MissingRequirementError(
                 f"This kernel has no netem, and the emulator cannot start ({error}). "
                 "Load sch_netem, or else nfnetlink_queue and xt_NFQUEUE."
             ) from error
 
-    def _queue_to(self, hosts: Sequence[Host], both_ways: bool = False) -> None:
+    def _queue_to(self, hosts: Sequence[Host], netem: Impairment) -> None:
         rules = []
         for queue, host in enumerate(hosts):
             rule = f"-A FORWARD -o {network.port_of(host)} -j NFQUEUE --queue-num"
-            for source in network.reverse_sources(host, hosts) if both_ways else []:
+            for source in network.reverse_sources(host, hosts) if netem.reverse else []:
                 rules.append(f"{rule} {len(hosts) + queue} -i {network.port_of(source)}")
             rules.append(f"{rule} {queue}")
-        table = "\n".join(["*filter", *rules, "COMMIT\n"])
+            if netem.tampers:
+                copies = f"-o {network.port_of(host)} -m mark --mark {tamperer.MARK}"
+                rules.append(f"-A OUTPUT {copies} -j NFQUEUE --queue-num {queue}")
+        table = "\n".join(["*filter", *rules, "COMMIT", *self._picking(netem), ""])
         for tables in ("iptables", "ip6tables") if self._ipv6_prefix else ("iptables",):
             self._centre.succeed([f"{tables}-restore"], stdin=table.encode())
+
+    def _picking(self, netem: Impairment) -> list[str]:
+        """In a table of their own, since a verdict ends the one that queued the packet."""
+        if not (netem.tampers or self._has_tampered):
+            return []
+        self._has_tampered = True
+        shares = {tamperer.DUPLICATE_QUEUE: netem.duplicate, tamperer.CORRUPT_QUEUE: netem.corrupt}
+        rule = "-A PREROUTING -m addrtype ! --dst-type LOCAL,MULTICAST -m statistic --mode random"
+        rules = [
+            f"{rule} --probability {p:.9f} -j NFQUEUE --queue-num {n}"
+            for n, p in shares.items()
+            if p
+        ]
+        return ["*raw", *rules, "COMMIT"]
 
     def _calibrate(self) -> int:
         """How many packets a second the emulator carries on this machine."""
@@ -165,7 +191,7 @@ class Emulated(Backend):
         # By its own CPU time, which a busy machine does not change.
         after = self._ask()
         rate = after["packets"] / (after["cpu_seconds"] - idle_seconds)
-        self._queue_to([])
+        self._queue_to([], Impairment())
         self.close()
         return max(1, int(rate * _FLOOD_SHARE / _FLOOD_STEP)) * _FLOOD_STEP
 

@@ -5,6 +5,8 @@ from meshbench.system.host import Host, shell
 
 CARRIER = Access(name="carrier", mapping="symmetric", filtering="port")
 
+_NEW_PORTS = "61000-65535"  # above those that Linux and the VPNs pick for themselves
+
 _LOAD = """
 set -e
 nft -f -
@@ -15,13 +17,13 @@ conntrack -F 2> /dev/null
 """
 
 
-def configure(gateway: Host, access: Access) -> None:
+def configure(gateway: Host, access: Access, new_ports: bool = False) -> None:
     """Also forgets every mapping, since those would outlive a change of rules."""
     timeouts = map(str, (access.mapping_seconds, access.unanswered_seconds))
-    gateway.succeed(shell(_LOAD, *timeouts), stdin=ruleset(access).encode())
+    gateway.succeed(shell(_LOAD, *timeouts), stdin=ruleset(access, new_ports).encode())
 
 
-def ruleset(access: Access) -> str:
+def ruleset(access: Access, new_ports: bool) -> str:
     family = "ip" if access.family == 4 else "ip6"
     outwards = 'iifname "lan" oifname "eth0" accept'
     if ports := access.only_tcp_ports:
@@ -44,20 +46,23 @@ table {family} gateway {{
     iifname "eth0" ct status dnat accept
     {outwards}
   }}
-  {_translation(access)}
+  {_translation(access, new_ports)}
   {_openings(access)}
 }}
 """
 
 
-def _translation(access: Access) -> str:
-    """Linux keeps the member's own port where it can, for every destination."""
+def _translation(access: Access, new_ports: bool) -> str:
+    """Linux keeps the member's own port where it may, and any port for every destination."""
     if access.mapping == "none":
         return ""
+    random = "fully-random" if access.mapping == "symmetric" else ""
+    moved = f'oifname "eth0" meta l4proto {{ tcp, udp }} masquerade to :{_NEW_PORTS} {random}'
     return f"""
   chain translate {{
     type nat hook postrouting priority srcnat
-    oifname "eth0" masquerade {"fully-random" if access.mapping == "symmetric" else ""}
+    {moved * new_ports}
+    oifname "eth0" masquerade {random}
   }}"""
 
 

@@ -37,8 +37,18 @@ echo 1 > /proc/sys/net/ipv4/tcp_no_metrics_save
 
 _ADD_IPV6 = """
 set -e
-ip address add "$1::2/64" dev eth0
+ip address add "$1::$2/64" dev eth0
 ip route add default via "$1::1" congctl cubic
+"""
+
+_RENUMBER = """
+set -e
+tuned=$(ip $1 route show default | grep -o 'congctl [a-z0-9_]*')
+ip link set eth0 "$4"
+ip $1 address flush dev eth0 scope global
+ip link set eth0 up
+ip address add "$2" dev eth0
+ip route replace default via "$3" $tuned
 """
 
 _RETUNE = """
@@ -95,7 +105,23 @@ def add_ipv6(centre: Host, hosts: Sequence[Host], prefix: str) -> None:
     commands.append("route add blackhole ::/0")
     forwarding = "echo 1 > /proc/sys/net/ipv6/conf/all/forwarding && ip -batch -"
     centre.succeed(shell(forwarding), stdin="\n".join(commands).encode())
-    in_parallel(lambda host: host.succeed(shell(_ADD_IPV6, f"{prefix}:{host.index}")), hosts)
+    in_parallel(lambda host: add_ipv6_address(host, f"{prefix}:{host.index}", 2), hosts)
+
+
+def add_ipv6_address(host: Host, link: str, number: int) -> None:
+    host.succeed(shell(_ADD_IPV6, link, str(number)))
+
+
+def renumber(host: Host, address: str, is_replugged: bool = True) -> None:
+    """As when a laptop joins another network. A gateway's link stays up."""
+    family = "-6" if ":" in address else "-4"
+    state = "down" if is_replugged else "up"
+    host.succeed(shell(_RENUMBER, family, with_prefix(address), router_of(address), state))
+    host.address = address
+
+
+def forget_path_mtus(host: Host) -> None:
+    host.run(shell("ip -4 route flush cache; ip -6 route flush cache"))
 
 
 def set_uplink(host: Host, mbit: float | None) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from meshbench.model.access import Access
+from meshbench.model.network import MAX_LAB_HOSTS
 from meshbench.model.records import Traffic
 from meshbench.network.beacon import Beacon
 from meshbench.rigs.lab import gateway, network
@@ -29,6 +30,8 @@ ip link set lan up
 shift
 for device; do ip link set "$device" master lan up; done
 """
+
+_RENUMBER_LAN = 'ip address flush dev lan scope global && ip address add "$1" dev lan'
 
 NewNamespace = Callable[[str, int, str], Namespace]  # by name, index and address
 
@@ -94,11 +97,25 @@ class Sites:
     def forget_mappings(self) -> None:
         in_parallel(self.configure, self.all)
 
-    def configure(self, site: Site) -> None:
+    def configure(self, site: Site, new_ports: bool = False) -> None:
         if site.access:
             for each, access in zip(site.gateways, (site.access, gateway.CARRIER), strict=False):
                 timeouts = site.access.model_dump(include={"mapping_seconds", "unanswered_seconds"})
-                gateway.configure(each, access.model_copy(update=timeouts))
+                gateway.configure(each, access.model_copy(update=timeouts), new_ports)
+
+    def move(self, site: Site, away: bool) -> None:
+        """Renumbers it from the inside out, which is all that sets another gateway apart."""
+        number = 4 if away else 2
+        for host in site.members if site.gateways else ():
+            address = _private(site, 2, away)
+            site.gateways[0].succeed(
+                shell(_RENUMBER_LAN, network.with_prefix(network.router_of(address)))
+            )
+            network.renumber(host, address)
+        network.renumber(site.edge, _public(site.number, number), is_replugged=not site.gateways)
+        if self.has_ipv6 and not site.gateways:
+            network.add_ipv6_address(site.edge, f"{PUBLIC_IPV6}:{site.number}", number)
+        self.configure(site)
 
     def traffic(self) -> list[Traffic]:
         """What arrived at the members. At the centre, all that a gateway turns away would count."""
@@ -162,7 +179,7 @@ def _public(site: int, host: int = 2) -> str:
     return f"{PUBLIC_IPV4}.{site}.{host}"
 
 
-def _private(site: Site, host: int) -> str:
+def _private(site: Site, host: int, away: bool = False) -> str:
     if site.access and site.access.family == 6:
-        return f"{PUBLIC_IPV6}:{site.number}:1::{host}"
-    return f"192.168.{site.number}.{host}"
+        return f"{PUBLIC_IPV6}:{site.number}:{1 + away}::{host}"
+    return f"192.168.{site.number + MAX_LAB_HOSTS * away}.{host}"

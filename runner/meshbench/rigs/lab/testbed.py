@@ -1,17 +1,23 @@
 """The lab: hosts in network namespaces on this machine, with no route out."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from meshbench.model.access import Access, Behaviour
 from meshbench.model.errors import BadInputError, HostError, MissingRequirementError
 from meshbench.model.events import (
     CapUplink,
+    Disruption,
     Event,
     ForceRelay,
     ForgetMappings,
+    Heal,
     Impair,
+    Obstruct,
+    Rebind,
     RebootHost,
+    Roam,
     Tune,
 )
 from meshbench.model.impairment import Impairment
@@ -20,6 +26,7 @@ from meshbench.rigs.daemons import Daemons, Deployment
 from meshbench.rigs.lab import backends, network
 from meshbench.rigs.lab.daemons import LabDaemons
 from meshbench.rigs.lab.namespaces import Namespace
+from meshbench.rigs.lab.obstacles import Obstacles
 from meshbench.rigs.lab.requirements import require_lab
 from meshbench.rigs.lab.sites import PUBLIC_IPV6, Sites
 from meshbench.rigs.rig import Testbed
@@ -34,6 +41,7 @@ _PROBE_SECONDS = 0.25
 class Lab(Testbed):
     centre: Namespace
     _backend: backends.Backend
+    _obstacles: Obstacles
 
     def __init__(
         self, names: Sequence[str], visible: Sequence[str] = (), accesses: Sequence[Access] = ()
@@ -45,6 +53,7 @@ class Lab(Testbed):
         self._visible = visible
         self._namespaces: list[Namespace] = []
         self._relay_forced = False
+        self._restore_site: Callable[[], None] = lambda: None
         self.hosts = []
 
     @staticmethod
@@ -69,6 +78,9 @@ class Lab(Testbed):
     @property
     def edges(self) -> Sequence[Host]:
         return [site.edge for site in self.sites.all] if self.sites else self.hosts
+
+    def edge_of(self, host: Host) -> Host:
+        return self.sites.site_of(host).edge if self.sites else host
 
     def set_up(self) -> None:
         require_lab(nat=bool(self.accesses))
@@ -98,6 +110,7 @@ class Lab(Testbed):
             ) from error
         ipv6_prefix = PUBLIC_IPV6 if self.sites and self.sites.has_ipv6 else None
         self._backend = self._choose_backend()(self.centre, self.edges, ipv6_prefix)
+        self._obstacles = Obstacles(self.centre, self.edges, ipv6_prefix)
         self.apply(Impair(Impairment()))
 
     def close(self) -> None:
@@ -110,8 +123,18 @@ class Lab(Testbed):
 
     def apply(self, event: Event) -> list[str]:
         match event:
-            case Impair():
+            case Impair(impairment):
                 self._backend.apply(event)
+                if self._obstacles.set_path_mtu(impairment.mtu, impairment.is_blackhole):
+                    in_parallel(network.forget_path_mtus, self._namespaces[1:])
+            case Obstruct(host):
+                self._obstacles.obstruct(self.edge_of(self.host(host)), event)
+            case Roam(host) | Rebind(host):
+                self._change_site(self.host(host), event)
+            case Heal():
+                self._obstacles.clear()
+                self._restore_site()
+                self._restore_site = lambda: None
             case Tune(tuning):
                 said = in_parallel(lambda host: (host.name, network.tune(host, tuning)), self.hosts)
                 return refusals(dict(said))
@@ -128,6 +151,17 @@ class Lab(Testbed):
 
     def traffic(self) -> list[Traffic]:
         return self.sites.traffic() if self.sites else network.pair_traffic(self.centre, self.hosts)
+
+    def refusal(self, event: Disruption) -> str:
+        site = self.sites.site_of(self.host(event.host)) if self.sites else None
+        access = site.access if site else None
+        if isinstance(event, Roam) and (not access or access.shared):
+            return f"{event.host} has no network of its own to leave. Give --nat another kind"
+        if isinstance(event, Rebind) and (
+            not access or access.mapping == "none" or access.blocks_udp
+        ):
+            return f"{event.host} has no UDP mappings to lose. Give --nat a kind that makes some"
+        return ""
 
     def observe_nat(self, host: Host, rtt_seconds: float) -> Behaviour:
         assert self.beacon
@@ -152,6 +186,17 @@ class Lab(Testbed):
                 "all as most systems do (`sudo chmod 0666 /dev/net/tun`), or measure the bare "
                 "link alone with `--vpn internal`."
             )
+
+    def _change_site(self, host: Host, event: Roam | Rebind) -> None:
+        if not (sites := self.sites):
+            raise HostError(f"{host.name} has no gateway")
+        site = sites.site_of(host)
+        if isinstance(event, Roam):
+            self._restore_site = partial(sites.move, site, away=False)
+            sites.move(site, away=True)
+        else:
+            self._restore_site = partial(sites.configure, site)
+            sites.configure(site, new_ports=True)
 
     def _new_namespace(self, name: str, index: int, address: str) -> Namespace:
         self._namespaces.append(Namespace(name, index, address, self.centre, self._visible))

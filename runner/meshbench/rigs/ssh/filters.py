@@ -27,13 +27,13 @@ _APPLIED = f"{paths.VOLATILE}/applied"  # the impairment's id, and one for this 
 _NOT_TUNED = f"{paths.VOLATILE}/not-tuned"
 _UNKNOWN_LINK_MBIT = 10_000.0
 # By IP version. Each protocol needs a filter priority of its own.
-_PROTOCOLS = {4: "ip", 6: "ipv6"}
+PROTOCOLS = {4: "ip", 6: "ipv6"}
 _SSH_PRIORITIES = {4: 177, 6: 178}
 _PEER_PRIORITIES = {4: 179, 6: 180}
 # As in the lab: no connection inherits the host's habits, or what an earlier trial learnt.
 _SYSCTLS = {"net/ipv4/tcp_congestion_control": "cubic", "net/ipv4/tcp_no_metrics_save": "1"}
 
-_FUNCTIONS = f"""
+FUNCTIONS = f"""
 undo() {{ echo "$*" >> {UNDO_NETWORK}; }}
 set_sysctl() {{
   before=$(cat /proc/sys/$1)
@@ -67,6 +67,8 @@ stop_merging() {{
   done
 }}
 refuse() {{ echo "$1" >&2; exit 1; }}
+"""
+_BEGIN_AGAIN = f"""
 mkdir -p {paths.VOLATILE}
 rm -f {_APPLIED}
 [ ! -f {UNDO_NETWORK} ] || tac {UNDO_NETWORK} | sh
@@ -138,6 +140,7 @@ class HostFilters:
     def __init__(self, host: SshHost, peers: Sequence[Peer], link_mbit: float | None) -> None:
         self.traffic = Totals()  # by source, target and "bytes" or "packets"
         self.impaired = Totals()  # by field of ImpairmentCounters
+        self.peers = peers
         self._host = host
         self._peers = {ip_address(address): peer for peer in peers for address in peer.addresses}
         self._link_mbit = link_mbit or _UNKNOWN_LINK_MBIT
@@ -203,7 +206,7 @@ class HostFilters:
     def _chain(self) -> list[str]:
         setup = self._setup
         reverse = [
-            f"protocol {_PROTOCOLS[address.version]} pref {address.version} "
+            f"protocol {PROTOCOLS[address.version]} pref {address.version} "
             f"flower {self._peer_key} {address}"
             for address, peer in self._peers.items()
             if peer.sends_in_reverse != setup.at_sender
@@ -214,7 +217,8 @@ class HostFilters:
     def _script(self) -> str:
         device, setup = self._host.interface, self._setup
         priorities = [*_SSH_PRIORITIES.values(), *_PEER_PRIORITIES.values()]
-        lines = [_FUNCTIONS, *(f"set_sysctl {key} {value}" for key, value in _SYSCTLS.items())]
+        lines = [FUNCTIONS, _BEGIN_AGAIN]
+        lines += [f"set_sysctl {key} {value}" for key, value in _SYSCTLS.items()]
         lines += [
             self._tuning(),
             "ip tcp_metrics flush all 2> /dev/null || true",
@@ -247,7 +251,7 @@ class HostFilters:
         usual = "continue" if setup.is_clean else f"mirred egress redirect dev {IFB}"
         for address, peer in self._peers.items():
             version, action = address.version, "drop" if self._blocks(peer) else usual
-            match = f"protocol {_PROTOCOLS[version]} flower skip_hw {self._peer_key} {address}"
+            match = f"protocol {PROTOCOLS[version]} flower skip_hw {self._peer_key} {address}"
             if action != "continue":
                 # The controller may be one of the hosts, or jump through one.
                 ports = [f"{own}_port {self._host.login.port}", f"{other}_port {peer.ssh_port}"]

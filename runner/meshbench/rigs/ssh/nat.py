@@ -87,7 +87,7 @@ def _is_ipv4(text: str) -> bool:
 
 
 def _kind(member: Host, seen: Behaviour) -> Access:
-    """One public address cannot tell a full cone from a restricted one, nor show a carrier's NAT."""
+    """One public address cannot tell a full cone from a restricted one, nor show a carrier."""
     if not seen.udp:
         return Access(
             name="udp-blocked", mapping="cone", filtering="port", only_tcp_ports=(80, 443)

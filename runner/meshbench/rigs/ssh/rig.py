@@ -24,6 +24,8 @@ class SshRig(Rig):
     def supports(self, network: Network, events: Collection[type[Event]] = ()) -> str | None:
         if network.hosts != self.host_names[: len(network.nodes)]:
             return f"--host for {', '.join(network.hosts)}, in that order"
+        if network.profile.impairment.mtu:
+            return "the lab, for a profile with `mtu`: a real path's routers are not ours to change"
         return "--path direct" if network.relay and RebootHost in events else None
 
     def open(self, network: Network, needs: Needs) -> Testbed:

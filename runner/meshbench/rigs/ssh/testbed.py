@@ -11,12 +11,22 @@ from pathlib import Path
 from meshbench.catalog.loading import Module
 from meshbench.model.access import Behaviour
 from meshbench.model.errors import HostError, MissingRequirementError
-from meshbench.model.events import CapUplink, Event, ForceRelay, Impair, RebootHost, Tune
+from meshbench.model.events import (
+    CapUplink,
+    Disruption,
+    Event,
+    ForceRelay,
+    Heal,
+    Impair,
+    Obstruct,
+    RebootHost,
+    Tune,
+)
 from meshbench.model.impairment import runs_in_reverse
 from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
 from meshbench.rigs.daemons import Daemons, Deployment
 from meshbench.rigs.rig import Testbed
-from meshbench.rigs.ssh import nat
+from meshbench.rigs.ssh import nat, obstacles
 from meshbench.rigs.ssh.connection import SshHost
 from meshbench.rigs.ssh.daemons import Deployed, SystemdDaemons
 from meshbench.rigs.ssh.filters import IFB, FilterSetup, HostFilters, Peer
@@ -108,6 +118,10 @@ class SshTestbed(Testbed):
                 self._change(replace(self._setup, relay_forced=forced))
             case RebootHost(host, seconds):
                 self._reboot(self._holders[host].host, seconds)
+            case Obstruct():
+                in_parallel(lambda holder: self._obstruct(holder, event), self._holders.values())
+            case Heal():
+                in_parallel(obstacles.clear, [host for host in self.hosts if not host.absence])
             case CapUplink():
                 raise HostError("a real host's uplink cannot be capped")
         return []
@@ -128,6 +142,11 @@ class SshTestbed(Testbed):
             for target in self._holders
             if source != target
         ]
+
+    def refusal(self, event: Disruption) -> str:
+        if isinstance(event, Obstruct):
+            return ""
+        return "a real host's address and NAT are left alone: it could be cut off. Use the lab"
 
     def observe_nat(self, host: Host, rtt_seconds: float) -> Behaviour:
         assert self.beacon
@@ -160,6 +179,11 @@ class SshTestbed(Testbed):
                 f"VPNs need /dev/net/tun, which is missing on {', '.join(lacking)}. Run "
                 "`modprobe tun` there, or measure the bare link alone with `--vpn internal`."
             )
+
+    def _obstruct(self, holder: LeaseHolder, event: Obstruct) -> None:
+        is_struck = holder.host.name == event.host
+        peers = [peer for peer in holder.filters.peers if is_struck or peer.name == event.host]
+        obstacles.obstruct(holder.host, peers, event)
 
     def _reboot(self, host: SshHost, seconds: float) -> None:
         boot = host.login.boot

@@ -1,4 +1,4 @@
-"""resources PID...: samples the host's CPU, and those processes' CPU and memory, until TERM."""
+"""resources [every=SECONDS] PID...: samples the host's CPU, and those processes' CPU and memory."""
 
 from __future__ import annotations
 
@@ -37,10 +37,11 @@ def _print_sample(pids: list[int]) -> None:
 
 
 def main() -> None:
-    pids = [pid for pid in map(int, sys.argv[1:]) if Path(f"/proc/{pid}").exists()]
+    every = [float(each[6:]) for each in sys.argv[1:] if each.startswith("every=")]
+    pids = [pid for pid in map(int, sys.argv[1 + len(every) :]) if Path(f"/proc/{pid}").exists()]
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     _print_sample(pids)
-    while not signal.sigtimedwait([signal.SIGTERM], _INTERVAL_SECONDS):
+    while not signal.sigtimedwait([signal.SIGTERM], max(every, default=_INTERVAL_SECONDS)):
         _print_sample(pids)
     _print_sample(pids)
 

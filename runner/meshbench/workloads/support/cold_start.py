@@ -67,7 +67,10 @@ def _connect(
     mesh.testbed.apply(ForgetMappings())
     began = time.monotonic()
     if mesh.choice.module:
-        in_parallel(lambda host: mesh.start_on(host.name), members)
+        # Whoever can be called comes first: a call that finds nobody may not be repeated soon.
+        for is_public in (True, False):
+            due = [host.name for host in members if bool(host.placement.reached_at) == is_public]
+            in_parallel(mesh.start_on, due)
     for host in members:
         if not (end := mesh.find_end(host, began + to_connect - time.monotonic())):
             waited = time.monotonic() - began

@@ -1,7 +1,7 @@
 """Drives the path meter, and reads from its stretches when replies came, and by which way."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from meshbench.model.errors import HostError
@@ -15,6 +15,8 @@ METER = "path meter"
 PROBE_BYTES = 500
 _STEADY_SECONDS = 1.0  # for which a path must last, to count as found
 _READY_SECONDS = 30
+# The shortest silence that counts: right after an event, and later, when it could be a retransmit.
+_GAP_SECONDS, _LATER_GAP_SECONDS = 0.1, 0.5
 _MOST, _STRAY = 0.5, 0.1  # shares of the replies' bytes
 
 
@@ -62,6 +64,29 @@ class Metered:
                 return each.first
         return None
 
+    def silences(self, since: float) -> list[tuple[float, float]]:
+        """From then on. The last one may be open, and then ends with the record."""
+        found, last = [], since
+        for each in (each for each in self.answered if each.last >= since):
+            least = _GAP_SECONDS if last < since + 1 else _LATER_GAP_SECONDS
+            if each.first - last > (0 if last == since else least):
+                found.append((last, each.first))
+            last = each.last
+        is_open = self.until - last > _LATER_GAP_SECONDS or last == since
+        return [*found, (last, max(last, self.until))] if is_open else found
+
+    def states(self) -> list[tuple[float, str]]:
+        """Each moment at which the path changed, with the new one; empty while silent."""
+        found: list[tuple[float, str]] = []
+        silences = dict(self.silences(0))
+        for each in self.answered:
+            path = self._path([each])
+            if not found or not found[-1][1] or (path != found[-1][1] and path != MIXED):
+                found.append((each.first, path))
+            if each.last in silences:
+                found.append((each.last, ""))
+        return found
+
     def path_at(self, seconds: float) -> str:
         """Of the last replies until then; empty if there were none."""
         earlier = [each for each in self.answered if each.last <= seconds]
@@ -105,6 +130,11 @@ class PathMeter:
     @property
     def clock(self) -> float:
         return time.monotonic() - self.began
+
+    def sleep_until(self, clock: float, keep_watch: Callable[[], object]) -> None:
+        while (left := clock - self.clock) > 0:
+            keep_watch()
+            time.sleep(min(left, 1))
 
     def read(self) -> Metered:
         if not self.job.running:

@@ -1,6 +1,7 @@
 """One attempt at a trial: runs a workload's commands, keeps their output, and cleans up."""
 
 import contextlib
+import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
@@ -25,13 +26,20 @@ _SAMPLER = "resources"
 
 class TrialScope:
     def __init__(
-        self, mesh: Mesh, work_folder: WorkFolder, trial: Trial, attempt: int, rtt_ms: float
+        self,
+        mesh: Mesh,
+        work_folder: WorkFolder,
+        trial: Trial,
+        attempt: int,
+        rtt_ms: float,
+        seed: int = 0,
     ) -> None:
         """`rtt_ms` is the longest round trip that the network should give."""
         self.mesh = mesh
         self.work_folder = work_folder
         self.trial = trial
         self.attempt = attempt  # counted from 1
+        self.chance = random.Random(f"{seed} {trial.cell[1:]} {trial.repeat}")  # alike for all VPNs
         self.rtt_seconds = rtt_ms / 1e3
         self.patience = _PATIENCE_SECONDS + _PATIENCE_ROUND_TRIPS * self.rtt_seconds
         self.facts: dict[str, Setting] = {}

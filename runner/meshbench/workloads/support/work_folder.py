@@ -23,7 +23,7 @@ class WorkFolder:
         self.tools = tools
         self._hosts = hosts
         self._ports = itertools.cycle(PORTS[::2])  # RIST wants even ones
-        self._made: set[tuple[str, str]] = set()
+        self._made: set[tuple[Host, str]] = set()
 
     def port(self) -> int:
         return next(self._ports)
@@ -31,11 +31,11 @@ class WorkFolder:
     def once(self, host: Host, name: str, make: Callable[[str], object]) -> str:
         """The folder `name` on `host`, which `make` fills the first time that it is asked for."""
         folder = f"{WORK}/{name}"
-        if (host.name, name) not in self._made:
+        if (host, name) not in self._made:
             host.succeed(["rm", "-rf", folder])
             host.succeed(["mkdir", "-p", folder])
             make(folder)
-            self._made.add((host.name, name))
+            self._made.add((host, name))
         return folder
 
     def probe(self, host: Host, name: str, *arguments: object) -> list[str]:

@@ -1,0 +1,9 @@
+{
+  question = "How soon does each VPN recover when the network changes, and what does it cost idle?";
+  nat = "port-restricted";
+  workloads = [
+    "recovery"
+    "idle"
+  ];
+  repeats = 5;
+}
