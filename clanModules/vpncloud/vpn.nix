@@ -61,13 +61,15 @@ in
       endpoint,
     }:
     let
+      # After an IPv6 address it adds its usual port, even if there is one.
+      withoutPort = place: builtins.replaceStrings [ "]:${toString port}" ] [ "]" ] place;
       withoutIpv4 = command: if self.families == [ 6 ] then command else "";
     in
     {
       files."vpncloud.yaml" = builtins.toJSON {
         device.name = interface;
         listen = if self.listen == self.address then endpoint self.address port else toString port;
-        peers = map (peer: endpoint peer.reach port) (builtins.filter (peer: peer.reach != null) peers);
+        peers = map (peer: withoutPort (endpoint peer.reach port)) (builtins.filter (peer: peer.reach != null) peers);
         port-forwarding = false;
         crypto = {
           trusted-keys = map (peer: peer.public."public.key") peers;

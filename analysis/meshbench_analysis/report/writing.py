@@ -30,6 +30,11 @@ class Report:
     conclusions: Conclusions
 
     @property
+    def has_spoiled_trials(self) -> bool:
+        trials = (each for campaign in self.analysis.campaigns for each in campaign.observations)
+        return any(each.outcome.status.spoils_run for each in trials)
+
+    @property
     def page(self) -> Path:
         return self.folder / "index.html"
 

@@ -1,6 +1,6 @@
 """A VPN as the user chose it: a module, its overridden settings, and perhaps another build."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -60,6 +60,9 @@ class VpnChoice:
             declaration=self.module.digest,
         )
 
+    def built_in(self, option: str, folder: str) -> "VpnChoice":
+        return replace(self, bin_folder=_bin_folder(f"{option} {folder}", folder))
+
     def fits(self, network: Network) -> bool:
         if network.accesses:
             return self.module is None or self.module.vpn.traversal is not None
@@ -77,7 +80,7 @@ def choose_vpn(spec: Spec, catalog: Catalog) -> VpnChoice:
     for key, text in spec.settings.items():
         setting = resolve_name(f"setting of {name}", key, [*module.vpn.settings, BUILD_SETTING])
         if setting == BUILD_SETTING:
-            bin_folder = _bin_folder(spec, text)
+            bin_folder = _bin_folder(f"--vpn {spec}", text)
             continue
         try:
             value = module.vpn.parse_setting(setting, text)
@@ -88,13 +91,13 @@ def choose_vpn(spec: Spec, catalog: Catalog) -> VpnChoice:
     return VpnChoice(module, overrides, bin_folder)
 
 
-def _bin_folder(spec: Spec, text: str) -> str:
+def _bin_folder(given: str, text: str) -> str:
     if ":" in text or not text.isprintable():
         raise BadInputError(
-            f"--vpn {spec}: a folder on PATH cannot have a colon or a control character in its "
+            f"{given}: a folder on PATH cannot have a colon or a control character in its "
             "name. Link to it from one that has none."
         )
     try:
         return str(Path(text).expanduser().absolute())
     except RuntimeError as error:
-        raise BadInputError(f"--vpn {spec}: no such home folder. Give the whole path.") from error
+        raise BadInputError(f"{given}: no such home folder. Give the whole path.") from error

@@ -1,7 +1,9 @@
 """Evaluates a VPN's `node` for each host."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from meshbench.catalog import nix
 from meshbench.catalog.declarations import Generator, NodeConfig
@@ -58,10 +60,16 @@ def render_nodes(
         "secrets": {name: f"{folders.secrets}/{name}" for name in secrets},
     }
     queries = [{**common, "host": member.name} for member in members]
-    return {
-        member.name: nix.validate(query, NodeConfig, answer)
-        for member, query, answer in zip(members, queries, nix.evaluate(queries), strict=True)
-    }
+    nodes = _evaluated(json.dumps(queries), module.digest)
+    return {member.name: node for member, node in zip(members, nodes, strict=True)}
+
+
+@lru_cache(maxsize=256)
+def _evaluated(request: str, _digest: str) -> list[NodeConfig]:
+    """A run starts each VPN many times with the same keys."""
+    queries = json.loads(request)
+    answers = zip(queries, nix.evaluate(queries), strict=True)
+    return [nix.validate(query, NodeConfig, answer) for query, answer in answers]
 
 
 def _for_nix(member: Member) -> dict[str, object]:

@@ -18,7 +18,7 @@ Overwrite = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    for command in (report, compare, thesis, listings):
+    for command in (report, compare, merge, trend, thesis, listings):
         app.command()(command)
 
 
@@ -91,6 +91,47 @@ def compare(
     if out:
         write_file(out, text, "compare", overwrite)
     raise typer.Exit(1 if comparison.has_regression else 0)
+
+
+def merge(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs made with --shard.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The new run folder.")],
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Go on although shards are missing.")
+    ] = False,
+) -> None:
+    """Join the shards of one plan into an ordinary run, and write its report."""
+    from rich.console import Console
+
+    from meshbench.results import merging
+    from meshbench_analysis.report.writing import write_report
+    from meshbench_analysis.terminal import print_lines, print_report
+
+    print_lines(merging.merge(runs, out, partial), Console())
+    written = write_report([out], out / "report")
+    print_report(written, Console())
+    raise typer.Exit(1 if written.has_spoiled_trials else 0)
+
+
+def trend(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Run folders, in any order.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("trend"),
+    threshold: Annotated[
+        str, typer.Option(metavar="PERCENT", help="The smallest change that matters.")
+    ] = "5%",
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw each cell across runs and versions, and mark where a lasting change began."""
+    from rich.console import Console
+
+    from meshbench.plan.options import parse_percentage
+    from meshbench_analysis.terminal import print_lines
+    from meshbench_analysis.trend.writing import write_trend
+
+    share = parse_percentage("--threshold", threshold)
+    print_lines(write_trend(runs, out, share, overwrite=overwrite), Console())
 
 
 def thesis(

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from meshbench.cli import analysis, deploy, doctor, install, listing, new_vpn, run, version
+from meshbench.cli import analysis, deploy, doctor, gate, install, listing, new_vpn, run, version
 from meshbench.model.errors import INTERRUPTED, MeshbenchError
 from meshbench.system.invocation import usage_name
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.callback()(version.options)
 app.command("run")(run.run)
 app.command("resume")(run.resume)
+app.command("gate")(gate.gate)
 analysis.register(app)
 app.command("list")(listing.list_choices)
 app.command("doctor")(doctor.doctor)

@@ -1,5 +1,7 @@
 """Shows a run as it goes: a live bar on a terminal, and plain lines anywhere else."""
 
+import math
+import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +13,7 @@ from rich.table import Column
 from meshbench.judge.checks import Ruling
 from meshbench.model.metrics import headline_metric, metric_info
 from meshbench.model.plan import PlannedTrial
-from meshbench.model.records import ProfileCheck
+from meshbench.model.records import MeshRecord, ProfileCheck
 from meshbench.model.trial import DEFAULT_TUNING, Status
 from meshbench.results.manifest import Manifest
 from meshbench.system.invocation import without_paths
@@ -35,10 +37,15 @@ class RunProgress:
             refresh_per_second=2,
         )
         self._task = self._bar.add_task("", left="")
-        self._trials = 0
+        self._lock = threading.Lock()  # several labs report
+        self._verified: set[tuple[str, str, str]] = set()
+        self._trials, self._budget = 0, math.inf
         self._planned_seconds = self._done_seconds = self._started = 0.0
 
-    def begin(self, manifest: Manifest, trials: Sequence[PlannedTrial]) -> None:
+    def begin(
+        self, manifest: Manifest, trials: Sequence[PlannedTrial], budget: float | None = None
+    ) -> None:
+        self._budget = budget or math.inf
         self._trials, self._started = len(trials), time.monotonic()
         self._planned_seconds = sum(planned.estimated_seconds for planned in trials)
         self._bar.update(self._task, total=len(trials), left=self._time_left())
@@ -67,6 +74,11 @@ class RunProgress:
             self.say(prefix + message, style)
 
     def checked(self, check: ProfileCheck) -> None:
+        if (
+            link := (check.profile, check.source, check.target)
+        ) in self._verified and not check.problem:
+            return  # the run folder has every check
+        self._verified.add(link)
         added = "no reply" if check.measured_rtt_ms is None else f"{check.measured_rtt_ms:+.2f} ms"
         self.say(
             f"Profile {check.profile} on {check.source}>{check.target} ({check.backend}): "
@@ -75,7 +87,14 @@ class RunProgress:
             + "".join(f"; {each}" for each in check.bottlenecks)
         )
 
+    def started(self, planned: PlannedTrial, record: MeshRecord) -> None:
+        """One that failed has had its warning."""
+
     def finished(self, planned: PlannedTrial, ruling: Ruling) -> None:
+        with self._lock:
+            self._count(planned, ruling)
+
+    def _count(self, planned: PlannedTrial, ruling: Ruling) -> None:
         status = ruling.outcome.status
         self.statuses[status] += 1
         self._done_seconds += planned.estimated_seconds
@@ -96,7 +115,8 @@ class RunProgress:
     def _time_left(self) -> str:
         elapsed = time.monotonic() - self._started
         pace = (elapsed + _TRUST_SECONDS) / (self._done_seconds + _TRUST_SECONDS)
-        return f"{spell_duration(max(0, self._planned_seconds - self._done_seconds) * pace)} left"
+        left = min((self._planned_seconds - self._done_seconds) * pace, self._budget - elapsed)
+        return f"{spell_duration(max(0, left))} left"
 
 
 def spell_duration(seconds: float) -> str:

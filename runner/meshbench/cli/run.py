@@ -1,87 +1,40 @@
 """`meshbench run` and `resume`: their options."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from meshbench.cli import completion
-from meshbench.cli.options import Hosts, Modules
-
-
-def _many(
-    flag: str, metavar: str, text: str, names: Callable[[str], list[str]] | None = None
-) -> Any:
-    text = f"{text} Repeatable, or a comma list."
-    return typer.Option(flag, metavar=metavar, help=text, autocompletion=names)
-
-
-def _choice(flag: str, names: str, text: str) -> Any:
-    complete = completion.one_of(*names.split("|"))
-    return typer.Option(flag, metavar=names, help=text, autocompletion=complete)
+from meshbench.cli import completion, options
 
 
 def run(
     vpns: Annotated[
         list[str] | None,
-        _many(
+        options.many(
             "--vpn",
             "NAME[:SETTING=VALUE]",
             "Default: all installed; internal is no VPN.",
             completion.vpns,
         ),
     ] = None,
-    profiles: Annotated[
-        list[str] | None,
-        _many(
-            "--profile",
-            "NAME",
-            "Or netem's words: 'delay 40ms loss 1%'. Default: baseline.",
-            completion.profiles,
-        ),
-    ] = None,
+    profiles: options.Profiles = None,
     workloads: Annotated[
         list[str] | None,
-        _many(
+        options.many(
             "--workload", "NAME[:SETTING=VALUE]", "Default: the usual ten.", completion.workloads
         ),
     ] = None,
-    tunings: Annotated[
-        list[str] | None,
-        _many("--tuning", "NAME", "Kernel settings. Default: default.", completion.tunings),
-    ] = None,
-    nats: Annotated[
-        list[str] | None,
-        _many(
-            "--nat",
-            "A/B",
-            "Put the members behind these kinds of NAT; one word means both.",
-            completion.nats,
-        ),
-    ] = None,
-    study: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME|FILE",
-            help="A whole experiment, which the other options narrow.",
-            autocompletion=completion.studies,
-        ),
-    ] = None,
-    preset: Annotated[
-        str | None,
-        _choice("--preset", "quick|standard|thesis", "How long and how often. Default: quick."),
-    ] = None,
-    duration: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Of each trial, over the preset's.")
-    ] = None,
+    tunings: options.Tunings = None,
+    nats: options.Nats = None,
+    study: options.StudyName = None,
+    preset: options.PresetName = None,
+    duration: options.Duration = None,
     repeats: Annotated[
         int | None,
         typer.Option(metavar="N", help="Starts of each VPN, each with a trial on each link."),
     ] = None,
-    links: Annotated[
-        int | None, typer.Option(metavar="N", help="Use only the ring's first N links.")
-    ] = None,
+    links: options.Links = None,
     precision: Annotated[
         str | None,
         typer.Option(
@@ -90,54 +43,28 @@ def run(
             "such as 5%: to 30 starts, or to --repeats.",
         ),
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="For the order of trials. Default: random.")
-    ] = None,
-    impair: Annotated[
+    seed: options.Seed = None,
+    impair: options.ImpairModes = None,
+    path: options.Paths = None,
+    relay_cores: options.RelayCores = None,
+    lab_hosts: options.LabHosts = None,
+    jobs: options.Jobs = None,
+    shard: Annotated[
         str | None,
-        _choice(
-            "--impair",
-            "packets|batches",
-            "Impair each wire packet (the default), whole offload batches, or a list of both.",
-        ),
+        typer.Option(metavar="I/N", help="Measure one share of the plan; `merge` joins them."),
     ] = None,
-    path: Annotated[
-        str | None,
-        _choice(
-            "--path",
-            "direct|relayed",
-            "Go straight (the default), through the first host, or a list of both.",
-        ),
-    ] = None,
-    relay_cores: Annotated[
-        list[str] | None, _many("--relay-cores", "N", "Confine the relay to N cores.")
-    ] = None,
-    lab_hosts: Annotated[
-        list[str] | None, _many("--lab-hosts", "N", "Hosts in the lab, 2 to 100. Default: 3.")
-    ] = None,
-    hosts: Hosts = None,
-    modules: Modules = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The run folder. Default: runs/DATE-TIME."),
-    ] = None,
-    allow_busy: Annotated[
-        bool,
-        typer.Option(
-            "--allow-busy",
-            help="Keep the values of trials that other work crowded. They enter no comparison.",
-        ),
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the plan and its duration; measure nothing.")
-    ] = False,
+    hosts: options.Hosts = None,
+    modules: options.Modules = None,
+    out: options.Out = None,
+    allow_busy: options.AllowBusy = False,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Measure VPNs, and write a report. The `list` command shows the names."""
     from meshbench.cli.running import measure, show_plan
     from meshbench.plan.options import RunOptions
     from meshbench.plan.request import resolve
 
-    options = RunOptions(
+    asked = RunOptions(
         vpns=vpns or (),
         profiles=profiles or (),
         workloads=workloads or (),
@@ -157,8 +84,10 @@ def run(
         study=study,
         precision=precision,
         allow_busy=allow_busy,
+        jobs=jobs,
+        shard=shard,
     )
-    request = resolve(options)
+    request = resolve(asked)
     raise typer.Exit(show_plan(request, out) if dry_run else measure(request, out))
 
 
@@ -176,16 +105,18 @@ def resume(
         list[str] | None,
         typer.Option("--host", metavar="NAME=[USER@]ADDRESS", help="If the hosts have moved."),
     ] = None,
-    modules: Modules = None,
+    modules: options.Modules = None,
+    jobs: options.Jobs = None,
 ) -> None:
     """Continue a run that was cut short. No finished trial is repeated."""
     from meshbench.cli.running import measure_the_rest
     from meshbench.execute.resume import ResumeOptions
 
-    options = ResumeOptions(
+    asked = ResumeOptions(
         retry_failed=retry_failed,
         allow_changes=allow_changes,
+        jobs=jobs,
         hosts=hosts or (),
         modules=modules or (),
     )
-    raise typer.Exit(measure_the_rest(folder, options))
+    raise typer.Exit(measure_the_rest(folder, asked))

@@ -2,10 +2,12 @@
 
 import contextlib
 import itertools
+import math
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -31,7 +33,7 @@ class _PatientConsole(Console):
 
 
 def show_plan(request: Request, out: Path | None) -> int:
-    progress = RunProgress(_PatientConsole(highlight=False, emoji=False))
+    progress = new_progress()
     progress.say(f"Rig: {request.rig.describe(request.largest_network)}")
     if out:
         require_unused(out)
@@ -46,46 +48,61 @@ def show_plan(request: Request, out: Path | None) -> int:
     if plan.tunings != [Tuning()]:
         progress.say(f"Tunings: {', '.join(each.name for each in plan.tunings)}")
     trials, seconds = Counter[str](), dict[str, float]()
-    for planned in plan.trials:
+    for planned in plan.own_trials:
         name = f"{planned.trial.workload} {planned.trial.variant}".strip()
         trials[name] += 1
         seconds[name] = seconds.get(name, 0) + planned.estimated_seconds
     width = max(map(len, trials))
     for name, count in trials.items():
         progress.say(f"  {name:<{width}}  {count:>5} trials  {spell_duration(seconds[name]):>11}")
-    _announce(progress, plan)
+    _announce(progress, plan, request)
     return 0
 
 
 def measure(request: Request, out: Path | None) -> int:
-    progress = RunProgress(_PatientConsole(highlight=False, emoji=False))
+    progress = new_progress()
+    with run_folder(out) as folder:
+        begin = partial(announce_run, progress, request, folder)
+        return _follow(lambda: launch(request, folder, begin), folder, progress)
+
+
+def new_progress() -> RunProgress:
+    return RunProgress(_PatientConsole(highlight=False, emoji=False))
+
+
+@contextlib.contextmanager
+def run_folder(out: Path | None) -> Iterator[Path]:
     if out:
         require_unused(out)
     folder = out or _new_folder()
-
-    def begin(manifest: Manifest) -> RunProgress:
-        # Only now, so that the remedy for a rig that does not open is the first line of all.
-        progress.say(f"Rig: {manifest.rig.description}")
-        _announce(progress, manifest.plan)
-        progress.say(f"Results: {folder}")
-        progress.begin(manifest, manifest.plan.trials)
-        return progress
-
     try:
-        return _follow(lambda: launch(request, folder, begin), folder, progress)
+        yield folder
     finally:
         if out is None:
             with contextlib.suppress(OSError):  # unless it is empty
                 os.removedirs(folder)
 
 
+def announce_run(
+    progress: RunProgress, request: Request, folder: Path, manifest: Manifest
+) -> RunProgress:
+    # Only now, so that the remedy for a rig that does not open is the first line of all.
+    progress.say(f"Rig: {manifest.rig.description}")
+    _announce(progress, manifest.plan, request)
+    progress.say(f"Results: {folder}")
+    progress.begin(manifest, manifest.plan.own_trials, request.budget)
+    return progress
+
+
 def measure_the_rest(folder: Path, options: ResumeOptions) -> int:
-    progress = RunProgress(_PatientConsole(highlight=False, emoji=False))
+    progress = new_progress()
 
     def begin(manifest: Manifest, due: list[PlannedTrial]) -> RunProgress:
         left = spell_duration(sum(each.estimated_seconds for each in due))
         progress.say(f"Rig: {manifest.rig.description}")
-        progress.say(f"Left to do: {len(due)} of {len(manifest.plan.trials)} trials, about {left}")
+        progress.say(
+            f"Left to do: {len(due)} of {len(manifest.plan.own_trials)} trials, about {left}"
+        )
         progress.begin(manifest, due)
         return progress
 
@@ -108,13 +125,17 @@ def _follow(work: Callable[[], None], folder: Path, progress: RunProgress) -> in
         raise MissingRequirementError(f"The run cannot go on: {error}.{kept}") from error
 
 
-def _announce(progress: RunProgress, plan: Plan) -> None:
+def _announce(progress: RunProgress, plan: Plan, request: Request) -> None:
+    may_share = request.rig.most_testbeds(request.largest_network, request.jobs) > 1
+    shard = f", shard {plan.shard}" if plan.shard else ""
     for notice in plan.notices:
         progress.notice(notice)
+    at_most = "at most " * bool(plan.precision or request.budget)
+    seconds = min(estimated_seconds(plan), request.budget or math.inf)
     progress.say(
-        f"Plan: {'at most ' * bool(plan.precision)}{len(plan.trials)} trials, "
-        f"about {spell_duration(estimated_seconds(plan))} "
-        f"(preset {plan.preset}, impairing {' and '.join(plan.modes)}, seed {plan.seed})"
+        f"Plan: {at_most}{len(plan.own_trials)} trials, "
+        f"about {spell_duration(seconds)}{' in one lab' * may_share} "
+        f"(preset {plan.preset}, impairing {' and '.join(plan.modes)}, seed {plan.seed}{shard})"
     )
 
 
@@ -126,8 +147,7 @@ def _report(folder: Path, progress: RunProgress) -> int:
 
     report = write_report([folder], folder / "report")
     print_report(report, progress.console, progress.notices)
-    (campaign,) = report.analysis.campaigns
-    if any(each.outcome.status.spoils_run for each in campaign.observations):
+    if report.has_spoiled_trials:
         progress.say(f"`{resume_command(folder)} --retry-failed` tries the failed trials again.")
         return 1
     return 0

@@ -1,11 +1,10 @@
 """Makes one attempt at a trial, and records all that the checks will need."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from meshbench.execute.evidence import Snapshot, evidence_between, take_snapshot
-from meshbench.execute.watch import Mark, Watch
 from meshbench.model.errors import HostError
 from meshbench.model.events import RebootHost
 from meshbench.model.network import Link
@@ -44,10 +43,11 @@ class Attempter:
         start = self._scope.mesh.cold_start
         return bool(start and start.unreachable)
 
-    def run(self, leftovers: Sequence[str], watch: Watch, start: Mark) -> Attempt:
-        """`start` was taken before the VPN was started."""
-        is_about_the_start = self._workload.times_the_start or self._is_unreachable
-        mark = start if is_about_the_start else watch.mark()
+    @property
+    def is_about_the_start(self) -> bool:
+        return self._workload.times_the_start or self._is_unreachable
+
+    def run(self, leftovers: Sequence[str], interference: Callable[[], Interference]) -> Attempt:
         scope, started, clock = self._scope, now(), time.monotonic()
         directions = self._cell.network.profile.impairment.directions
         evidence = fault = None
@@ -77,7 +77,7 @@ class Attempter:
             facts=facts | scope.facts,
             commands=self._commands,
             evidence=evidence,
-            interference=self._interference(watch.since(mark)),
+            interference=self._interference(interference()),
             fault=fault,
         )
 

@@ -1,29 +1,29 @@
 """Runs blocks on one testbed: bring a VPN up, try each trial, and take it down again."""
 
 import contextlib
-import time
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import Self
 
 from meshbench.catalog.choice import VpnChoice
 from meshbench.execute.attempt import Attempter
 from meshbench.execute.conditions import Conditions
-from meshbench.execute.ledger import Ledger
-from meshbench.execute.observer import Observer
+from meshbench.execute.shared import Shared
+from meshbench.execute.start import bring_up
+from meshbench.execute.turns import Turn
 from meshbench.execute.watch import Mark, Watch
 from meshbench.judge.spoiling import crowding, leaves_room
 from meshbench.model.errors import HostError
-from meshbench.model.plan import Block, Plan, PlannedTrial
-from meshbench.model.records import Attempt, Load, MeshRecord, now
-from meshbench.model.trial import ALL_HOSTS, Outcome, Status
+from meshbench.model.plan import Block, PlannedTrial
+from meshbench.model.records import Attempt, Interference, MeshRecord, now
+from meshbench.model.settings import spell_settings
+from meshbench.model.trial import Cause, Outcome, Status
 from meshbench.rigs.rig import Testbed
-from meshbench.system.tools import Tool
-from meshbench.vpn.builds import Build, identify_build
-from meshbench.vpn.detours import detours
 from meshbench.vpn.leftovers import Baseline
 from meshbench.vpn.mesh import Mesh
 from meshbench.workloads.registry import WORKLOADS
-from meshbench.workloads.support.cold_start import missing_fallback, start_behind_nat, traversal_of
+from meshbench.workloads.support.cold_start import missing_fallback
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.work_folder import WorkFolder
 
@@ -34,175 +34,169 @@ Due = Sequence[PlannedTrial]  # of one block
 
 
 class Executor:
-    def __init__(
-        self,
-        testbed: Testbed,
-        plan: Plan,
-        vpns: Sequence[VpnChoice],
-        tools: Mapping[str, Sequence[Tool]],
-        ledger: Ledger,
-        observer: Observer,
-    ) -> None:
-        self._testbed = testbed
-        self._plan = plan
-        self._ledger = ledger
-        self._observer = observer
-        self._conditions = Conditions(testbed, plan.seed, ledger.writer, observer)
+    """A context manager."""
+
+    def __init__(self, testbed: Testbed, vpns: Sequence[VpnChoice], shared: Shared) -> None:
+        self._shared = shared
+        self._ledger, self._observer, self._turns = shared.ledger, shared.observer, shared.turns
+        self._conditions = Conditions(testbed, shared)
         self._meshes = {
-            (choice.name, relayed): Mesh(testbed, choice, through_hub=relayed)
+            (choice.name, relayed): Mesh(testbed, choice, relayed, shared.keys)
             for choice in vpns
             for relayed in (False, True)
         }
-        self._builds: dict[str, Build] = {}
-        self._work_folder = WorkFolder(testbed.hosts, tools)
+        self._work_folder = WorkFolder(testbed.hosts, shared.tools)
         self._baseline = Baseline(testbed.hosts, [name for each in vpns for name in each.programs])
         self._leftovers: list[str] = []
         self._tries = Counter[int]()  # by position, while the trial is due
-        self._watch = Watch(testbed, plan.allow_busy)
+        self._crowded: set[int] = set()  # positions that are to have the machine to themselves
+        self._watch = Watch(testbed, shared.plan.allow_busy)
+        self._opening: Mark | None = None
 
-    def run(self, blocks: Iterable[tuple[Block, Due]]) -> None:
-        with self._watch, contextlib.ExitStack() as afterwards:
-            afterwards.callback(self._work_folder.clear)
-            opening: Mark | None = self._watch.mark()
-            for block, due in blocks:
-                self._conditions.prepare(block, due[0].trial.repeat)
-                if opening:
-                    self._warn_if_busy(self._watch.since(opening).loads)
-                    opening = None
-                self._run_block(block, due)
-                if dropped := self._ledger.settle(planned.trial.cell for planned in due):
-                    self._observer.dropped([self._plan.trials[position] for position in dropped])
+    def __enter__(self) -> Self:
+        self._watch.__enter__()
+        self._opening = self._watch.mark()
+        return self
 
-    def _warn_if_busy(self, loads: Sequence[Load]) -> None:
+    def __exit__(self, *_: object) -> None:
+        self._work_folder.clear()
+        self._watch.__exit__()
+
+    def run(self, block: Block, due: Due) -> None:
+        self._conditions.prepare(block, due[0].trial.repeat)
+        self._warn_if_busy()
+        mesh = self._meshes[block.subject.name, block.network.relay is not None]
+        if obstacle := self._obstacle(block, mesh):
+            self._abandon(due, obstacle)
+        else:
+            self._run_block(mesh, due)
+        if dropped := self._ledger.settle(planned.trial.cell for planned in due):
+            self._observer.dropped([self._shared.plan.trials[position] for position in dropped])
+
+    def _warn_if_busy(self) -> None:
+        loads = self._watch.since(self._opening).loads if self._opening else []
+        self._opening = None
         if busy := [each.machine for each in loads if not leaves_room(each)]:
-            fate = "is marked, and enters no comparison" if self._plan.allow_busy else "is invalid"
+            allowed = self._shared.plan.allow_busy
+            fate = "is marked, and enters no comparison" if allowed else "is invalid"
             self._observer.warn(
                 f"Other work keeps {', '.join(busy)} busy. A trial that it crowds {fate}. "
                 "End that work, or measure later."
             )
 
-    def _run_block(self, block: Block, due: Due) -> None:
+    def _obstacle(self, block: Block, mesh: Mesh) -> Outcome | None:
+        if problem := self._conditions.wrong_gateway:
+            return Outcome(status=Status.INVALID, reason=problem)
+        is_blocked = any(each.blocks_udp for each in block.network.accesses)
+        lack = missing_fallback(mesh) if is_blocked else ""
+        return Outcome(status=Status.UNSUPPORTED, reason=lack) if lack else None
+
+    def _run_block(self, mesh: Mesh, due: Due) -> None:
         """A mesh that breaks is started afresh for the trials that remain."""
-        mesh = self._meshes[block.subject.name, block.network.relay is not None]
-        if obstacle := self._obstacle(block, mesh):
-            self._abandon(due, obstacle)
-            return
         failed_starts = pauses = 0
         while due:
             is_last = failed_starts + 1 >= MAX_STARTS
-            try:
+            with contextlib.ExitStack() as afterwards, contextlib.ExitStack() as during_the_start:
+                turn = during_the_start.enter_context(self._turn_to_start(due))
+                afterwards.callback(mesh.down)
                 mark = self._watch.mark()
-                record = self._bring_up(mesh, due[0], is_last)
+                rtt_seconds = self._conditions.rtt_ms / 1e3
+                record = bring_up(
+                    mesh, due[0], self._work_folder, rtt_seconds, self._shared, is_last
+                )
                 if self._watch.since(mark).paused_seconds and (pauses := pauses + 1) < MAX_ATTEMPTS:
                     continue  # its deadlines and its time to connect ran through the pause
                 # At once, so that no kill leaves trials without the version that they measured.
                 self._keep(record)
+                self._observer.started(due[0], record)
                 if not record.error:
-                    due = self._work(mesh, due, mark)
+                    due = self._work(mesh, due, (mark, turn), during_the_start.close)
                 elif not is_last:
                     failed_starts += 1
                 else:
                     reason = f"{record.vpn} did not come up: {record.error}"
                     due = self._abandon(due, Outcome(status=Status.FAILED, reason=reason))
-            finally:
-                mesh.down()
-            self._look_for_leftovers(mesh, record)
+                during_the_start.close()
+                with self._turns.chore():
+                    afterwards.close()
+                    self._look_for_leftovers(mesh, record)
 
-    def _obstacle(self, block: Block, mesh: Mesh) -> Outcome | None:
-        if problem := self._conditions.wrong_gateway:
-            return Outcome(status=Status.INVALID, reason=problem)
-        if any(each.blocks_udp for each in block.network.accesses) and (
-            lack := missing_fallback(mesh)
-        ):
-            return Outcome(status=Status.UNSUPPORTED, reason=lack)
-        return None
+    def _turn_to_start(self, due: Due) -> contextlib.AbstractContextManager[Turn]:
+        """A start that is timed is treated like a trial."""
+        timed = [each for each in due if WORKLOADS[each.trial.workload].reads_the_start]
+        if not timed:
+            return self._turns.chore()
+        seconds = math.inf if due[0].block.network.accesses else 0
+        kind = ("start", *_kind(timed[0]))
+        return self._turns.take(kind, seconds, alone=due[0].position in self._crowded)
 
-    def _start(self, mesh: Mesh, first: PlannedTrial) -> None:
-        if not mesh.is_behind_nat:
-            mesh.up()
-            return
-        source, target = first.trial.source, first.trial.target
-        if source == ALL_HOSTS:
-            source, target, *_ = mesh.measured_hosts
-        workload = WORKLOADS[first.cell.case.workload]
-        limit = workload.start_limit(workload.options.model_validate(first.cell.case.settings))
-        rtt_seconds = self._conditions.rtt_ms / 1e3
-        start_behind_nat(
-            mesh, self._work_folder, (source, target), rtt_seconds, traversal_of(mesh, limit)
-        )
-
-    def _bring_up(self, mesh: Mesh, first: PlannedTrial, is_last: bool) -> MeshRecord:
-        choice, started, clock = mesh.choice, now(), time.monotonic()
-        self._observer.doing(f"starting {choice.name}")
-        userspace, error = False, ""
-        try:
-            self._start(mesh, first)
-            userspace = mesh.data_plane == "userspace"
-            if choice.module and choice.name not in self._builds:
-                self._builds[choice.name] = identify_build(
-                    choice.module.vpn,
-                    self._testbed.hosts,
-                    mesh.daemons,
-                    userspace,
-                    choice.hub_programs,
-                )
-            # After the last start, the checks spoil only the trials on such a link.
-            if choice.module and not mesh.relay and not is_last and (links := detours(mesh)):
-                error = f"it sent {', '.join(map('>'.join, links))} through another host"
-        except HostError as failure:
-            error = str(failure)
-        build = self._builds.get(choice.name, Build("", {}))
-        fell_back = userspace and choice.module and choice.module.vpn.kernel
-        return MeshRecord(
-            vpn=choice.name,
-            profile=first.trial.profile,
-            repeat=first.trial.repeat,
-            started=started,
-            setup_seconds=time.monotonic() - clock,
-            title=choice.subject.title + (" (userspace)" if fell_back else ""),
-            version=build.version,
-            binaries=build.binaries,
-            data_plane=mesh.data_plane,
-            mtu=min((end.mtu for end in mesh.ends.values()), default=None),
-            family=choice.module.vpn.family if choice.module else 4,
-            error=error,
-        )
-
-    def _work(self, mesh: Mesh, due: Due, start: Mark) -> Due:
+    def _work(
+        self, mesh: Mesh, due: Due, start: tuple[Mark, Turn], end_the_start: Callable[[], None]
+    ) -> Due:
         """Returns the trials that a broken mesh left undone."""
-        conditions, ledger, watch = self._conditions, self._ledger, self._watch
         while due:
-            position, planned = due[0].position, due[0]
-            self._observer.doing(str(planned.trial))
-            self._tries[position] += 1
-            number = self._tries[position]
-            scope = TrialScope(
-                mesh, self._work_folder, planned.trial, number, conditions.rtt_ms, self._plan.seed
-            )
-            if conditions.not_tuned:
-                scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
-            attempter = Attempter(scope, planned.cell)
-            attempt = attempter.run(self._leftovers, watch, start)
-            in_vain = watch.stays_busy and number > 1 and bool(crowding(attempt))
-            may_retry = number < MAX_ATTEMPTS and not in_vain
-            ruling = ledger.record(position, attempt, may_retry)
-            if position not in ledger.due:
-                del self._tries[position]
-                self._observer.finished(planned, ruling)
-                due = due[1:]
-            elif crowding(attempt) and not watch.allow_busy:
-                self._observer.doing("waiting for other work to end")
-                watch.await_room()
+            planned = due[0]
+            attempter = Attempter(self._scope(mesh, planned), planned.cell)
+            if attempter.is_about_the_start:
+                timed = mesh.cold_start.timed if mesh.cold_start else None
+                attempt = self._attempt(attempter, *start, timed)
+                turn = start[1]
+            else:
+                end_the_start()
+                alone = planned.position in self._crowded
+                with self._turns.take(_kind(planned), planned.estimated_seconds, alone) as turn:
+                    attempt = self._attempt(attempter, self._watch.mark(), turn)
+            outcome = self._enter(planned, attempt, turn)
+            is_due = planned.position in self._ledger.due
+            due = due if is_due else due[1:]
             if attempter.broke_mesh:
                 self._work_folder.forget()
             # Some VPNs queue without bound, and a backlog would be the next trial's delay.
             overran = any(command.ending == "deadline" for command in attempt.commands)
             paused = attempt.interference and attempt.interference.paused_seconds
-            if position in ledger.due and attempter.needs_a_new_start:
+            if attempter.broke_mesh or overran or paused or outcome.status is Status.TIMEOUT:
                 break
-            if attempter.broke_mesh or overran or paused or ruling.outcome.status is Status.TIMEOUT:
+            if is_due and attempter.needs_a_new_start:
                 break
         return due
+
+    def _scope(self, mesh: Mesh, planned: PlannedTrial) -> TrialScope:
+        self._observer.doing(str(planned.trial))
+        self._tries[planned.position] += 1
+        number, conditions = self._tries[planned.position], self._conditions
+        seed = self._shared.plan.seed
+        scope = TrialScope(mesh, self._work_folder, planned.trial, number, conditions.rtt_ms, seed)
+        if conditions.not_tuned:
+            scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
+        return scope
+
+    def _attempt(
+        self, attempter: Attempter, mark: Mark, turn: Turn, timed: tuple[float, float] | None = None
+    ) -> Attempt:
+        def interference() -> Interference:
+            sharing = self._turns.sharing(turn, timed)
+            return self._watch.since(mark).model_copy(update={"sharing": sharing})
+
+        return attempter.run(self._leftovers, interference)
+
+    def _enter(self, planned: PlannedTrial, attempt: Attempt, turn: Turn) -> Outcome:
+        position, watch = planned.position, self._watch
+        number = self._tries[position]
+        in_vain = watch.stays_busy and number > 1 and bool(crowding(attempt))
+        may_retry = attempt.had_company or (number < MAX_ATTEMPTS and not in_vain)
+        ruling = self._ledger.record(position, attempt, may_retry)
+        if position not in self._ledger.due:
+            del self._tries[position]
+            self._observer.finished(planned, ruling)
+            return ruling.outcome
+        self._crowded.add(position)
+        if attempt.had_company and ruling.outcome.cause is Cause.MACHINE:
+            self._turns.note_crowding(turn)
+            self._tries[position] -= 1
+        elif crowding(attempt) and not watch.allow_busy:
+            self._observer.doing("waiting for other work to end")
+            watch.await_room()
+        return ruling.outcome
 
     def _abandon(self, due: Due, fault: Outcome) -> Due:
         for planned in due:
@@ -232,3 +226,10 @@ class Executor:
         self._ledger.writer.add_mesh(record)
         for notice in record.notices:
             self._observer.warn(notice)
+
+
+def _kind(planned: PlannedTrial) -> tuple[object, ...]:
+    """All that decides how much CPU a trial needs, but for its VPN and its NAT."""
+    cell, network = planned.cell, planned.cell.network
+    work = (cell.case.workload, spell_settings(cell.case.settings), cell.tuning.name)
+    return (*work, network.profile, network.impair, len(network.nodes), network.relay)

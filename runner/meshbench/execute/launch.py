@@ -6,7 +6,8 @@ from pathlib import Path
 
 from meshbench import __version__
 from meshbench.catalog.remedies import vpn_remedy
-from meshbench.execute.ledger import Ledger
+from meshbench.execute.crew import work
+from meshbench.execute.ledger import Enough, Ledger
 from meshbench.execute.observer import Observer
 from meshbench.execute.session import Session
 from meshbench.execute.surroundings import host_warnings
@@ -29,7 +30,12 @@ def plan_without_hosts(request: Request) -> Plan:
     return make_plan(request, _survey(request, request.rig.local_machines))
 
 
-def launch(request: Request, out: Path, observe: Callable[[Manifest], Observer]) -> None:
+def launch(
+    request: Request,
+    out: Path,
+    observe: Callable[[Manifest], Observer],
+    has_enough: Enough | None = None,
+) -> None:
     network, programs = request.largest_network, _needed_programs(request)
     with Session(request.rig, network, request.vpns, programs) as session:
         if session.testbed.accesses and not request.rig.makes_nat:
@@ -52,13 +58,14 @@ def launch(request: Request, out: Path, observe: Callable[[Manifest], Observer])
             hosts=hosts,
             warnings=warnings + notices + host_warnings(hosts),
             targets=list(request.rig.targets[: len(network.nodes)]),
+            jobs=request.jobs,
             modules=[str(folder) for folder in request.modules],
         )
         skipped = {name: without_paths(why) for name, why in plan.skipped.items()}
         kept = manifest.model_copy(update={"plan": plan.model_copy(update={"skipped": skipped})})
         with exclusive(out):
-            ledger = Ledger(plan, RunWriter(out, kept))
-            session.work(plan, available, ledger, observe(manifest))
+            ledger = Ledger(plan, RunWriter(out, kept), has_enough)
+            work(session, plan, available, ledger, observe(manifest), request.jobs)
 
 
 def _survey(request: Request, machines: Sequence[Host]) -> Availability:

@@ -2,8 +2,9 @@
 
 import itertools
 import math
+import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from meshbench.judge.checks import Ruling, judge
 from meshbench.model.intervals import STARTS_FOR_INTERVAL, spread_over_starts
@@ -16,12 +17,17 @@ from meshbench.results.folder import RunWriter
 from meshbench.results.run import Run
 
 Measured = list[tuple[int, dict[str, float]]]  # each trial's start and metrics
+Enough = Callable[[CellKey], bool]
 
 
 class Ledger:
-    def __init__(self, plan: Plan, writer: RunWriter) -> None:
+    def __init__(self, plan: Plan, writer: RunWriter, has_enough: Enough | None = None) -> None:
+        """`has_enough` is asked about each cell before a further start is made for it."""
         self.writer = writer
-        self.due = set(range(len(plan.trials)))  # positions in the plan
+        self.due = {each.position for each in plan.own_trials}
+        self._has_enough = has_enough
+        self._begun: set[int] = set()  # positions that a lab has taken on
+        self._lock = threading.RLock()
         self._plan = plan
         self._last_numbers: dict[int, int] = {}
         self._settled: set[CellKey] = set()
@@ -46,7 +52,10 @@ class Ledger:
         trials = iter(self._plan.trials)
         for block in self._plan.blocks:
             own = itertools.islice(trials, len(block.steps))
-            if due := [each for each in own if each.position in self.due]:
+            with self._lock:
+                due = [each for each in own if each.position in self.due and self._is_wanted(each)]
+                self._begun.update(each.position for each in due)
+            if due:
                 yield block, due
 
     def record(self, position: int, attempt: Attempt, may_retry: bool) -> Ruling:
@@ -56,29 +65,38 @@ class Ledger:
         number = self._last_numbers[position] = self._last_numbers.get(position, 0) + 1
         update = {"number": number, "outcome": ruling.outcome, "final": final}
         self.writer.add_attempt(position, attempt.model_copy(update=update))
-        if final:
-            self.due.discard(position)
-            del self._last_numbers[position]
-            self._keep_values(position, ruling.reading)
+        with self._lock:
+            if final:
+                self.due.discard(position)
+                del self._last_numbers[position]
+                self._keep_values(position, ruling.reading)
         return ruling
 
     def settle(self, cells: Iterable[CellKey]) -> list[int]:
         """Under --precision, drops the remaining trials of those that need no more."""
         dropped = []
-        for cell in sorted(set(cells) - self._settled) if self._plan.precision else []:
-            trials = self._values[cell]
-            reached = _precision(cell, trials)
-            starts = {start for start, _ in trials}
-            hopeless = len(starts) >= STARTS_FOR_INTERVAL and not any(m for _, m in trials)
-            if hopeless or reached <= (self._plan.precision or 0):
-                untried = (n for n in self.due if not self._last_numbers.get(n))
-                rest = sorted(n for n in untried if self._plan.trials[n].trial.cell == cell)
-                precision = None if hopeless else reached
-                self.writer.add_settled(SettledCell(cell=cell, precision=precision, skipped=rest))
-                self._settled.add(cell)
-                self.due.difference_update(rest)
-                dropped += rest
+        with self._lock:
+            for cell in sorted(set(cells) - self._settled) if self._plan.precision else []:
+                trials = self._values[cell]
+                reached = _precision(cell, trials)
+                starts = {start for start, _ in trials}
+                hopeless = len(starts) >= STARTS_FOR_INTERVAL and not any(m for _, m in trials)
+                if hopeless or reached <= (self._plan.precision or 0):
+                    dropped += self._drop(cell, None if hopeless else reached)
         return dropped
+
+    def _is_wanted(self, planned: PlannedTrial) -> bool:
+        if self._has_enough and self._has_enough(planned.trial.cell):
+            self._drop(planned.trial.cell, None)
+        return planned.position in self.due
+
+    def _drop(self, cell: CellKey, precision: float | None) -> list[int]:
+        untried = (n for n in self.due - self._begun if not self._last_numbers.get(n))
+        rest = sorted(n for n in untried if self._plan.trials[n].trial.cell == cell)
+        self.writer.add_settled(SettledCell(cell=cell, precision=precision, skipped=rest))
+        self._settled.add(cell)
+        self.due.difference_update(rest)
+        return rest
 
     def _keep_values(self, position: int, reading: Reading | None) -> None:
         if self._plan.precision:

@@ -8,6 +8,7 @@ from meshbench import __version__
 from meshbench.catalog.choice import VpnChoice, choose_vpn
 from meshbench.catalog.loading import Catalog, is_valid_name, load_catalog
 from meshbench.execute.changes import changes_since
+from meshbench.execute.crew import work
 from meshbench.execute.ledger import Ledger
 from meshbench.execute.observer import Observer
 from meshbench.execute.session import Session
@@ -19,6 +20,7 @@ from meshbench.model.records import Resumption, now
 from meshbench.model.settings import spell_value
 from meshbench.model.subject import Subject
 from meshbench.plan.availability import survey
+from meshbench.plan.options import parse_jobs
 from meshbench.results.folder import RunWriter, exclusive
 from meshbench.results.manifest import Manifest
 from meshbench.results.run import Run
@@ -33,6 +35,7 @@ class ResumeOptions:
     retry_failed: bool = False
     allow_changes: bool = False
     # In place of those that the run was started with.
+    jobs: str | None = None
     hosts: Sequence[str] = ()
     modules: Sequence[Path] = ()
 
@@ -54,7 +57,7 @@ def resume(
         _require_runnable(path, plan)
         ledger = Ledger(plan, RunWriter(path, None))
         ledger.recall(run, options.retry_failed)
-        ledger.settle(each.trial.cell for each in plan.trials)
+        ledger.settle(each.trial.cell for each in plan.own_trials)
         due = [plan.trials[position] for position in sorted(ledger.due)]
         if not due:
             observe(manifest, due)
@@ -91,7 +94,10 @@ def resume(
             ledger.writer.add_resumption(
                 Resumption(started=now(), meshbench=__version__, trials=len(due), changes=changes)
             )
-            session.work(plan, available, ledger, observe(manifest, due))
+            # A run from before there were several labs is finished as it was begun.
+            begun_with = manifest.jobs if manifest.format > 2 else 1
+            jobs = parse_jobs(options.jobs) if options.jobs else begun_with
+            work(session, plan, available, ledger, observe(manifest, due), jobs)
 
 
 def _vpn(subject: Subject, catalog: Catalog) -> VpnChoice:

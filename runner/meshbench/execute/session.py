@@ -1,17 +1,15 @@
-"""A run's hold on its rig: a testbed of as many hosts as each block wants."""
+"""A run's hold on its rig: one testbed at a time, of the layout that each block wants."""
 
 import contextlib
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Self
 
 from meshbench.catalog.choice import VpnChoice
-from meshbench.execute.executor import Executor
-from meshbench.execute.ledger import Ledger
-from meshbench.execute.observer import Observer
+from meshbench.execute.executor import Due, Executor
+from meshbench.execute.shared import Shared
 from meshbench.execute.surroundings import describe_hosts, require_no_vpn
 from meshbench.model.network import Network
-from meshbench.model.plan import Plan
+from meshbench.model.plan import Block, Plan
 from meshbench.model.records import HostInfo
 from meshbench.plan.availability import Availability
 from meshbench.rigs.rig import Needs, Rig, Testbed
@@ -26,18 +24,33 @@ class Session:
     def __init__(
         self, rig: Rig, largest: Network, vpns: Sequence[VpnChoice], programs: Mapping[str, str]
     ) -> None:
-        self._rig = rig
-        self._largest = largest
+        self.rig = rig
+        self.network = largest  # the last that it was asked for
         self._vpns = vpns
-        self._needs = Needs(programs, [each.bin_folder for each in vpns if each.bin_folder])
+        self._programs = programs
         self._open = contextlib.ExitStack()
+        self._executor: Executor | None = None
+        self._layout: tuple[object, ...] = ()
 
     def __enter__(self) -> Self:
-        self._open_testbed(self._largest)
+        self._open_testbed(self.network)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._executor, self._layout = None, ()
         self._open.close()
+
+    def interrupt(self) -> None:
+        """From another thread, to end whatever its own is waiting for."""
+        if self._layout:
+            self.testbed.interrupt()
+
+    def sibling(self) -> "Session":
+        """One that opens when it is given a block."""
+        return Session(self.rig, self.network, self._vpns, self._programs)
 
     def inspect(self, plan: Plan, available: Availability) -> list[HostInfo]:
         """Refuses hosts that are not fit for the plan, and describes those that are."""
@@ -47,21 +60,22 @@ class Session:
         tools = [IP, PING, *(tool for toolset in available.tools.values() for tool in toolset)]
         return describe_hosts(self.testbed, tools)
 
-    def work(self, plan: Plan, available: Availability, ledger: Ledger, observer: Observer) -> None:
-        """Runs every trial that is due."""
-        vpns = self._planned_vpns(plan)
-        for layout, group in itertools.groupby(ledger.due_blocks(), lambda b: b[0].network.layout):
-            blocks = iter(group)
-            first = next(blocks)
-            if layout != (*(host.name for host in self.testbed.hosts), *self.testbed.accesses):
-                self._open_testbed(first[0].network)
-            executor = Executor(self.testbed, plan, vpns, available.tools, ledger, observer)
-            executor.run(itertools.chain([first], blocks))
+    def run(self, block: Block, due: Due, shared: Shared) -> None:
+        self.network = block.network
+        if self._executor is None or block.network.layout != self._layout:
+            with shared.turns.chore():
+                if block.network.layout != self._layout:
+                    self._open_testbed(block.network)
+                executor = Executor(self.testbed, self._planned_vpns(shared.plan), shared)
+                self._executor = self._open.enter_context(executor)
+        self._executor.run(block, due)
 
     def _planned_vpns(self, plan: Plan) -> list[VpnChoice]:
         names = {subject.name for subject in plan.subjects}
         return [each for each in self._vpns if each.name in names]
 
     def _open_testbed(self, network: Network) -> None:
-        self._open.close()
-        self.testbed = self._open.enter_context(self._rig.open(network, self._needs))
+        self.close()
+        needs = Needs(self._programs, [each.bin_folder for each in self._vpns if each.bin_folder])
+        self.testbed = self._open.enter_context(self.rig.open(network, needs))
+        self._layout = (*(host.name for host in self.testbed.hosts), *self.testbed.accesses)

@@ -157,6 +157,8 @@ def _check_impairment(attempt: Attempt, evidence: Evidence) -> None:
     if late_ms <= max(_LATE_MS, _LATE_SHARE * evidence.profile_delay_ms):
         return
     behind = f"the emulator fell behind by {late_ms:.1f} ms a packet"
+    if attempt.had_company:
+        raise SpoiledError(f"{behind} beside the run's other labs; it is measured again alone")
     if machine_was_paused(counters, attempt.elapsed):
         raise SpoiledError(
             f"{behind} while the hypervisor withheld the cores for {counters.stolen_ms:,.0f} ms; "

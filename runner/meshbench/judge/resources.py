@@ -72,6 +72,9 @@ def _used(span: _Span) -> float:
 def _add_host_cpu(
     attempt: Attempt, evidence: Evidence, spans: list[_Span], reading: Reading
 ) -> None:
+    if attempt.had_company:
+        reading.unavailable["host_cpu"] = "other labs used the same cores. --jobs 1 measures it"
+        return
     loads = []
     for first, last in spans:
         busy: float = last.busy_ticks - first.busy_ticks

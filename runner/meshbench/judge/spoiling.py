@@ -7,6 +7,7 @@ from meshbench.model.trial import Cause, Status
 # Less is the kernel's rounding, or costs a trial no more than its own noise.
 _LEAST_CORES, _LEAST_SECONDS, _LEAST_SHARE = 0.1, 0.1, 0.1
 _FULL_SHARE = 0.75  # of all cores; beyond it, threads begin to wait for each other
+_MOST_PRESSURE = 0.3
 _CORES_FOR_A_LAB = 2.5
 _STALLED_SHARE = 0.005  # of a trial's time; more could reach its 99th percentile
 _TAIL_METRICS = ("rtt_max", "rtt_p999")
@@ -24,6 +25,8 @@ def require_undisturbed(attempt: Attempt) -> None:
         raise SpoiledError(
             f"the run was stopped, or its machine slept, for {seen.paused_seconds:.0f} s"
         )
+    if crowd := crowding_by_labs(attempt):
+        raise SpoiledError(f"{crowd}; it is measured again alone")
     if seen and not seen.busy_allowed and (crowd := crowding(attempt)):
         raise SpoiledError(f"{crowd}; end that work, and measure this trial again")
 
@@ -41,6 +44,17 @@ def crowding(attempt: Attempt) -> str:
         ):
             if seconds > least and load.seconds:
                 return f"{who} {seconds / load.seconds:.1f} of {load.cores} cores on {load.machine}"
+    return ""
+
+
+def crowding_by_labs(attempt: Attempt) -> str:
+    sharing = attempt.interference.sharing if attempt.interference else None
+    if not sharing or not sharing.beside:
+        return ""
+    if (sharing.pressure or 0) > _MOST_PRESSURE:
+        return f"beside the run's other labs, work waited {sharing.pressure:.0%} of the time"
+    if sharing.busy_share > _FULL_SHARE:
+        return f"beside the run's other labs, the cores were {sharing.busy_share:.0%} busy"
     return ""
 
 
@@ -70,3 +84,6 @@ def add_other_load(attempt: Attempt, reading: Reading) -> None:
     loads = attempt.interference.loads if attempt.interference else []
     if cores := [(e.other_seconds + e.stolen_seconds) / e.seconds for e in loads if e.seconds]:
         reading.metrics["other_load"] = max(cores)
+    sharing = attempt.interference.sharing if attempt.interference else None
+    if sharing and sharing.pressure is not None:
+        reading.metrics["cpu_pressure"] = 100 * sharing.pressure

@@ -21,3 +21,7 @@ class MissingRequirementError(MeshbenchError):
 
 class HostError(MeshbenchError):
     """A host did not do as it was told. During a run this fails trials, not the run."""
+
+
+class StoppedError(Exception):
+    """The run is ending, and its other labs are to record nothing more."""

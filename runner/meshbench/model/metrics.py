@@ -68,6 +68,7 @@ METRICS: dict[str, Metric] = {
     "packet_rate": Metric("Packets on the wire", "packets/s"),
     "host_cpu": Metric("CPU of the busiest host", "%"),
     "other_load": Metric("CPU taken by other work", "cores"),
+    "cpu_pressure": Metric("Time in which work waited for a core", "%"),
     "wire_ratio": Metric("Wire bytes per byte delivered", "bytes/byte", "lower"),
 }
 

@@ -14,6 +14,7 @@ from meshbench.model.settings import Record, Setting, Settings
 
 MAX_HOSTS = 250
 MAX_LAB_HOSTS = 100  # the emulator tells 256 queues apart, and may need two a host
+MAX_JOBS = 64  # labs at once
 
 Link = tuple[str, str]  # from one host to another
 ImpairMode = Literal["packets", "batches"]

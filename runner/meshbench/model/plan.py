@@ -12,6 +12,8 @@ from meshbench.model.subject import Subject
 from meshbench.model.trial import ALL_HOSTS, Trial
 from meshbench.model.tuning import Tuning
 
+MAX_SHARDS = 10_000
+
 
 class Case(Record):
     """A workload with its settings."""
@@ -92,6 +94,14 @@ class PlannedTrial:
     estimated_seconds: float
 
 
+class Shard(Record):
+    number: Annotated[int, Field(ge=1)]
+    count: Annotated[int, Field(ge=1, le=MAX_SHARDS)]
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
 class Plan(Record):
     preset: str
     seed: int
@@ -105,6 +115,7 @@ class Plan(Record):
     question: str = ""  # the study's
     precision: float | None = None  # a cell ends once its interval is within this share
     allow_busy: bool = False  # a trial that other work crowded keeps its value
+    shard: Shard | None = None  # the only part of it that this run measures
 
     @cached_property
     def trials(self) -> list[PlannedTrial]:
@@ -115,6 +126,20 @@ class Plan(Record):
                 trial = cell.trial(step.source, step.target, step.repeat)
                 trials.append(PlannedTrial(len(trials), block, cell, trial, step.estimated_seconds))
         return trials
+
+    @cached_property
+    def own_trials(self) -> list[PlannedTrial]:
+        """A repeat on one network stays on one machine, so that a fast machine favours no VPN."""
+        if self.shard is None:
+            return self.trials
+        number, count = self.shard.number, self.shard.count
+        own = set(self.shares[number - 1 :: count])
+        return [e for e in self.trials if (e.trial.repeat, e.block.network.direct) in own]
+
+    @property
+    def shares(self) -> list[tuple[int, Network]]:
+        """Each repeat on each network, in running order."""
+        return list(dict.fromkeys((b.steps[0].repeat, b.network.direct) for b in self.blocks))
 
     @property
     def profiles(self) -> list[Profile]:

@@ -103,6 +103,14 @@ class Load(Record):
     stolen_seconds: float  # by a hypervisor
 
 
+class Sharing(Record):
+    """The lab's machine during an attempt, which the run's other labs may have used too."""
+
+    beside: int  # trials and chores of theirs that overlapped with it
+    busy_share: float  # of all cores
+    pressure: float | None  # the share of time in which work waited for a core, if the kernel says
+
+
 class Interference(Record):
     """What the machines did to an attempt."""
 
@@ -110,6 +118,7 @@ class Interference(Record):
     paused_seconds: float = 0.0  # in which the runner or the lab was stopped
     stalled_ms: float = 0.0  # shorter standstills of the lab
     busy_allowed: bool = False
+    sharing: Sharing | None = None
 
 
 class Attempt(Record):
@@ -125,6 +134,12 @@ class Attempt(Record):
     fault: Outcome | None = None  # what the output cannot show, such as a dead daemon
     outcome: Outcome | None = None  # the ruling at the time; readers judge afresh
     final: bool = True  # false if another attempt was to follow at once
+
+    @property
+    def had_company(self) -> bool:
+        """Of the run's other labs."""
+        sharing = self.interference and self.interference.sharing
+        return bool(sharing and sharing.beside)
 
 
 class MeshRecord(Record):

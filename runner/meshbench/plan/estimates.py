@@ -25,9 +25,9 @@ _expected = cache(expectation)
 
 
 def estimated_seconds(plan: Plan) -> float:
-    """From the command to the report. Under --precision, at most."""
-    seconds = _START_SECONDS + sum(planned.estimated_seconds for planned in plan.trials)
-    networks = [block.network for block in plan.blocks]
+    """From the command to the report, in one lab. Under --precision, at most."""
+    seconds = _START_SECONDS + sum(planned.estimated_seconds for planned in plan.own_trials)
+    networks = [each.block.network for each in plan.own_trials]
     for _, (first, *_) in itertools.groupby(networks, lambda each: each.layout):
         seconds += len(first.nodes) * _LAB_SECONDS_PER_HOST + _NAT_SECONDS * bool(first.accesses)
     for _, (first, *_) in itertools.groupby(networks, lambda n: (n.layout, n.profile, n.impair)):

@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,10 +15,11 @@ from meshbench.model.access import Access
 from meshbench.model.errors import BadInputError
 from meshbench.model.names import Spec
 from meshbench.model.network import Network, Profile, largest, nodes_of
+from meshbench.model.plan import Shard
 from meshbench.model.tuning import Tuning
 from meshbench.plan.cases import WorkloadChoice, choose_cases
 from meshbench.plan.nats import NatPair, choose_nats
-from meshbench.plan.options import MAX_TRIALS, RunOptions
+from meshbench.plan.options import MAX_TRIALS, RunOptions, parse_jobs, parse_shard
 from meshbench.plan.presets import PRESETS, Preset
 from meshbench.plan.profiles import choose_profile
 from meshbench.plan.selection import MODES, PATHS, Selection, select
@@ -39,8 +40,8 @@ class Request:
     rig: Rig
     vpns: list[VpnChoice]  # the bare link first
     networks: list[Network]
-    # The run names no NAT, so each workload has the kind that it needs, or the flat network.
-    implies_nat: bool
+    # Which workloads run on which network, by their keys, unless all run on each.
+    pairings: Collection[tuple[Network, tuple[str, str]]] | None
     tunings: list[Tuning]
     workloads: list[WorkloadChoice]
     preset: Preset
@@ -49,20 +50,38 @@ class Request:
     precision: float | None
     seed: int
     allow_busy: bool
+    jobs: int | None  # labs at once; none is as many as there is room for
+    shard: Shard | None
     # What was asked for by name must be there; the rest is skipped if it is not.
     vpns_named: bool
     workloads_named: bool
     study: Study | None
     modules: Sequence[Path]
     skipped: dict[str, str]
+    budget: float | None = None  # seconds, after which a gate begins nothing more
 
     @property
     def largest_network(self) -> Network:
         return largest(self.networks)
 
     def takes(self, network: Network, choice: WorkloadChoice) -> bool:
-        kind = network.accesses[0].name if network.accesses else ""
-        return not self.implies_nat or kind == choice.nat
+        return self.pairings is None or (network, choice.key) in self.pairings
+
+    def along_with(self, other: "Request") -> "Request":
+        """Also measures that one's workloads, on its networks."""
+        both = (self, other)
+        workloads = {each.key: each for one in reversed(both) for each in one.workloads}
+        return replace(
+            self,
+            networks=list(dict.fromkeys(self.networks + other.networks)),
+            workloads=sorted(workloads.values(), key=_running_order),
+            pairings={
+                (network, each.key)
+                for one in both
+                for network, each in itertools.product(one.networks, one.workloads)
+                if one.takes(network, each)
+            },
+        )
 
     def behind(self, accesses: Sequence[Access]) -> "Request":
         """For hosts that turn out to be behind these."""
@@ -99,13 +118,25 @@ def resolve(options: RunOptions) -> Request:
             "--nat is for the lab. Real hosts are behind the NAT that they really have, which "
             "meshbench classifies and records. Leave out --nat."
         )
-    implies_nat = rig.makes_nat and not chosen.nats
-    if rig.makes_nat:
-        implied = [_pair(each.nat, catalog) for each in workloads]
-        networks = _behind(networks, chosen.nats or implied)
+    pairings = None
+    if rig.makes_nat and chosen.nats:
+        networks = _behind(networks, chosen.nats)
+    elif rig.makes_nat and any(each.nat for each in workloads):  # each takes the kind that it needs
+        own = {each.key: _behind(networks, [_pair(each.nat, catalog)]) for each in workloads}
+        pairings = {(network, key) for key, found in own.items() for network in found}
+        networks = list(dict.fromkeys(itertools.chain(*own.values())))
+    shard = None if options.shard is None else parse_shard(options.shard)
+    if shard and chosen.precision:
+        raise BadInputError("--shard splits a fixed plan, and --precision has none. Use --repeats.")
+    if (jobs := parse_jobs(options.jobs)) not in (None, 1) and not rig.makes_nat:
+        raise BadInputError("--jobs is for the lab: real hosts run one block at a time.")
+    # Shards must all have the same plan.
+    seed = options.seed if options.seed is not None else 0 if shard else secrets.randbelow(10**6)
     request = Request(
         rig=rig,
-        implies_nat=implies_nat,
+        pairings=pairings,
+        jobs=jobs,
+        shard=shard,
         vpns=list({each.name: each for each in (VpnChoice(), *vpns)}.values()),
         networks=networks,
         tunings=list({each.name: each for each in chosen.tunings or [Tuning()]}.values()),
@@ -114,7 +145,7 @@ def resolve(options: RunOptions) -> Request:
         repeats=chosen.repeats,
         links=chosen.links,
         precision=chosen.precision,
-        seed=secrets.randbelow(10**6) if options.seed is None else options.seed,
+        seed=seed,
         allow_busy=options.allow_busy or os.environ.get("MESHBENCH_ALLOW_BUSY") == "1",
         vpns_named=bool(given.vpns),
         workloads_named=bool(chosen.workloads),
@@ -212,4 +243,8 @@ def _workloads(chosen: Selection, preset: Preset) -> list[WorkloadChoice]:
                     f"--workload {spec} differs from another only in its length, and results "
                     "would not tell them apart. Make them separate runs."
                 )
-    return sorted(found.values(), key=lambda each: list(WORKLOADS).index(each.workload.name))
+    return sorted(found.values(), key=_running_order)
+
+
+def _running_order(choice: WorkloadChoice) -> int:
+    return list(WORKLOADS).index(choice.workload.name)

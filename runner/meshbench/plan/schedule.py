@@ -54,7 +54,7 @@ def make_plan(request: Request, available: Availability) -> Plan:
         if vpn.module and not vpn.fits(network)
     )
     missing = available.missing_vpns | available.missing_workloads
-    return Plan(
+    plan = Plan(
         preset=request.preset.name,
         seed=request.seed,
         subjects=[each.subject for each in vpns if each.name in measured],
@@ -66,7 +66,14 @@ def make_plan(request: Request, available: Availability) -> Plan:
         question=request.study.question if request.study else "",
         precision=request.precision,
         allow_busy=request.allow_busy,
+        shard=request.shard,
     )
+    if plan.shard and plan.shard.count > len(plan.shares):
+        raise BadInputError(
+            f"--shard {plan.shard}: a plan is split by repeat and network, and this one has only "
+            f"{len(plan.shares)} of those. Use fewer shards, or more --repeats."
+        )
+    return plan
 
 
 def _require_named(request: Request, available: Availability) -> None:

@@ -4,11 +4,12 @@ import contextlib
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from meshbench.model.access import NatCheck
-from meshbench.model.errors import BadInputError, MissingRequirementError
+from meshbench.model.errors import BadInputError, MissingRequirementError, StoppedError
 from meshbench.model.records import Attempt, MeshRecord, ProfileCheck, Resumption, SettledCell
 from meshbench.model.settings import Record
 from meshbench.results.files import child
@@ -74,14 +75,24 @@ class RunWriter:
         """With no manifest, it adds to the run that is there."""
         self.path = path
         self._next_numbers: dict[str, int] = {}
+        self._lock = threading.RLock()  # several labs write
+        self._is_closed = False
         if manifest:
             require_unused(path)
             self._write(path / MANIFEST, manifest)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
 
     def add_attempt(self, position: int, attempt: Attempt) -> None:
         """`position` is the trial's index in the plan; it ties even a damaged file to its trial."""
         name = f"{position:06}-{attempt.number}-{_slug(str(attempt.trial))}.json"
         self._write(child(self.path, ATTEMPTS) / name, attempt)
+
+    def copy_attempt(self, file: Path) -> None:
+        """Byte for byte, so that even a damaged one stays what it was."""
+        self._write_whole(child(self.path, ATTEMPTS) / file.name, file.read_bytes)
 
     def add_mesh(self, mesh: MeshRecord) -> None:
         self._append(MESHES, mesh.vpn, mesh)
@@ -100,18 +111,25 @@ class RunWriter:
 
     def _append(self, kind: str, name: str, record: Record) -> None:
         folder = child(self.path, kind)
-        if kind not in self._next_numbers:
-            taken = (int(file.name[:6]) for file in folder.glob("[0-9]" * 6 + "-*"))
-            self._next_numbers[kind] = max(taken, default=-1) + 1
-        self._write(folder / f"{self._next_numbers[kind]:06}-{_slug(name)}.json", record)
-        self._next_numbers[kind] += 1
+        with self._lock:
+            if kind not in self._next_numbers:
+                taken = (int(file.name[:6]) for file in folder.glob("[0-9]" * 6 + "-*"))
+                self._next_numbers[kind] = max(taken, default=-1) + 1
+            self._write(folder / f"{self._next_numbers[kind]:06}-{_slug(name)}.json", record)
+            self._next_numbers[kind] += 1
 
     def _write(self, path: Path, record: Record) -> None:
+        with self._lock:
+            if self._is_closed:
+                raise StoppedError
+            self._write_whole(path, lambda: f"{record.model_dump_json(indent=1)}\n".encode())
+
+    def _write_whole(self, path: Path, contents: Callable[[], bytes]) -> None:
         partial = path.with_suffix(_PARTIAL)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("w", encoding="utf-8") as file:
-                file.write(record.model_dump_json(indent=1) + "\n")
+            with partial.open("wb") as file:
+                file.write(contents())
                 file.flush()
                 os.fsync(file.fileno())
             partial.rename(path)

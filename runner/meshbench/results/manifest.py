@@ -3,9 +3,9 @@
 import json
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer
 
-from meshbench.model.network import Network
+from meshbench.model.network import MAX_JOBS, Network
 from meshbench.model.plan import Plan
 from meshbench.model.records import HostInfo, RigInfo
 from meshbench.model.settings import Record
@@ -56,6 +56,7 @@ class Manifest(Record):
     rig: RigInfo
     hosts: list[HostInfo]
     warnings: list[str] = []
-    # For `resume`: the values of --host and --modules.
+    # For `resume`: the values of --jobs, --host and --modules.
+    jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None = None
     targets: list[str] = []
     modules: list[str] = []

@@ -73,7 +73,7 @@ class Run:
         """One at a time, so that a long run's raw output is never in memory at once."""
         needless = {position for cell in self.settled for position in cell.skipped}
         attempts = self._attempt_files([])
-        for planned in self.manifest.plan.trials:
+        for planned in self.manifest.plan.own_trials:
             if planned.position in attempts or planned.position not in needless:
                 yield self._result(planned, attempts.get(planned.position, []))
 

@@ -40,6 +40,10 @@ class Rig(ABC):
     def supports(self, network: Network, events: Collection[type[Event]] = ()) -> str | None:
         """None if it can make this network and apply such events, or else what that needs."""
 
+    def most_testbeds(self, network: Network, wanted: int | None) -> int:
+        """That a run may have open at once, each as large as this."""
+        return 1
+
     @abstractmethod
     def open(self, network: Network, needs: Needs) -> "Testbed":
         """The network's hosts, unimpaired."""
@@ -119,6 +123,9 @@ class Testbed(ABC):
     def flood_cap(self) -> int | None:
         """The packets a second that the impairment can carry. With a limit, `CapUplink` works."""
         return None
+
+    def interrupt(self) -> None:  # noqa: B027
+        """Kills all that runs on it. Needed only where a rig has several testbeds at once."""
 
     def host(self, name: str) -> Host:
         return next(host for host in self.hosts if host.name == name)

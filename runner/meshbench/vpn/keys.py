@@ -1,11 +1,12 @@
 """Runs a module's key generators on the hub. Keys then live in the runner's memory alone."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.declarations import Generator, NodeConfig
 from meshbench.catalog.loading import Module
 from meshbench.catalog.render import Folders
@@ -45,6 +46,23 @@ class Keys:
             secret=[file for owner in owners for file in owner.secret.items()],
             public=[text for owner in owners for text in owner.public.values()],
         )
+
+
+class KeyRing:
+    """Keeps each VPN's keys for a run, since some take seconds to make."""
+
+    def __init__(self) -> None:
+        self._keys: dict[Hashable, Keys] = {}
+
+    def get(self, choice: VpnChoice, module: Module, hosts: Sequence[Host]) -> Keys:
+        # A generator may write into a key any address that it is told.
+        scripts = [each.script for each in (module.vpn.shared_keys, module.vpn.host_keys) if each]
+        are_told = any(re.search(r"\$\{?address\b", script) for script in scripts)
+        told = [(host.name, host.index, host.address * are_told) for host in hosts]
+        name = (choice.name, hosts[0].placement.reached_at, *told)
+        if name not in self._keys:
+            self._keys[name] = generate_keys(module, hosts, choice.bin_folder)
+        return self._keys[name]
 
 
 def deployed_secrets(

@@ -19,7 +19,7 @@ from meshbench.system.scrubbing import Secrets
 from meshbench.system.transfer import send_files
 from meshbench.vpn.contact import ColdStart, Contact, Endpoint, RollCall
 from meshbench.vpn.interfaces import read_interfaces
-from meshbench.vpn.keys import Keys, deployed_secrets, generate_keys
+from meshbench.vpn.keys import KeyRing, Keys, deployed_secrets
 
 CONNECT_SECONDS = 90
 _DIRECT_SECONDS = 30
@@ -30,7 +30,13 @@ _MODES = {False: 0o444, True: 0o555}  # by whether a file is executable
 class Mesh:
     """May be brought up many times; it keeps its keys. With no module, it is the bare link."""
 
-    def __init__(self, testbed: Testbed, choice: VpnChoice, through_hub: bool = False) -> None:
+    def __init__(
+        self,
+        testbed: Testbed,
+        choice: VpnChoice,
+        through_hub: bool = False,
+        keys: KeyRing | None = None,
+    ) -> None:
         self.testbed = testbed
         self.is_behind_nat = bool(testbed.accesses)
         # Behind NAT, the VPN decides whether to use it.
@@ -38,6 +44,7 @@ class Mesh:
         self.cold_start: ColdStart | None = None  # how it came up behind NAT
         self.choice = choice
         self.keys: Keys | None = None
+        self._key_ring = keys or KeyRing()
         self.secrets = Secrets()
         self.ends: dict[str, Endpoint] = {}
         self.daemons: dict[str, Daemons] = {}
@@ -201,7 +208,7 @@ class Mesh:
             self.secrets = deployed_secrets(module, self.testbed.hosts, nodes)
             return
         hosts = self.testbed.hosts
-        keys = self.keys = self.keys or generate_keys(module, hosts, self.choice.bin_folder)
+        keys = self.keys = self._key_ring.get(self.choice, module, hosts)
         self.secrets = keys.secrets
         members = [
             Member(h.name, h.index, h.address, keys.hosts[h.name].public, h.placement)

@@ -52,7 +52,8 @@ class Workload(ABC, Generic[OptionsT]):
     # "members": from the second host to the third. "either-way": that and its reverse, in turn.
     links: ClassVar[Literal["one", "each", "all", "members", "either-way"]] = "one"
     own_start: ClassVar[bool] = False  # each trial needs a start of the VPN to itself
-    times_the_start: ClassVar[bool] = False  # and measures nothing but that start
+    reads_the_start: ClassVar[bool] = False  # one of its metrics is timed during the start
+    times_the_start: ClassVar[bool] = False  # and it measures nothing but that
     when_unreachable: ClassVar[Mapping[str, float]] = {}  # what that finding itself says
     quick_link: ClassVar[int] = 0  # which link of the ring "one" means
     quick_case: ClassVar[int] = 0  # its one case in a quick run that names no workload

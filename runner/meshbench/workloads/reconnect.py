@@ -29,6 +29,7 @@ class Reconnect(Workload[ReconnectOptions]):
     quick_link = 1  # an ordinary host: the first one is also the controller
     needs_vpn = True
     kills_vpn = True
+    reads_the_start = True
     restarted_share = 0.3
 
     def estimate(self, options: ReconnectOptions) -> float:

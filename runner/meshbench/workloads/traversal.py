@@ -26,7 +26,7 @@ class NatTraversal(Workload[TraversalOptions]):
     toolsets = ((PYTHON,),)
     links = "either-way"
     own_start = True
-    times_the_start = True
+    reads_the_start = times_the_start = True
     only_when_named = True
     when_unreachable = {"connected": 0, "direct": 0}
 

@@ -36,7 +36,7 @@ class _Unwatched:
     def _ignore(self, *_: object, **__: object) -> None:
         pass
 
-    doing = checked = warn = finished = dropped = _ignore
+    doing = started = checked = warn = finished = dropped = _ignore
 
 
 def calibrate(grid: LinkGrid) -> Iterator[Calibrated]:
@@ -54,7 +54,7 @@ def calibrate(grid: LinkGrid) -> Iterator[Calibrated]:
 def _measure(profile: str, specs: Sequence[str]) -> Iterator[Calibrated]:
     asked = RunOptions(vpns=[BARE_LINK], profiles=[profile], workloads=specs, links=1, repeats=1)
     with tempfile.TemporaryDirectory(prefix="meshbench-calibration-") as folder:
-        launch(resolve(asked), Path(folder), lambda manifest: _Unwatched())
+        launch(resolve(replace(asked, jobs="1")), Path(folder), lambda manifest: _Unwatched())
         results = list(Run(Path(folder)).results())
     link = KnownLink(results[0].planned.cell.network.profile.impairment)
     for spec in specs:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import Impair
@@ -85,7 +86,7 @@ class KernelNetem(Backend):
 class Emulated(Backend):
     name = "emulator"
     _process: subprocess.Popen[str] | None = None
-    _flood_cap: int | None = None
+    _flood_cap: ClassVar[int | None] = None  # the machine's, so that all of a run's labs agree
     _has_tampered = False
 
     def apply(self, event: Impair) -> None:
@@ -93,7 +94,7 @@ class Emulated(Backend):
         self._queue_to([], Impairment())
         self.close()
         if netem.touches_packets and self._flood_cap is None:
-            self._flood_cap = self._calibrate()
+            Emulated._flood_cap = self._calibrate()
         self._set_downlinks(netem, use_netem=False)
         # The rules that pick packets to tamper with would take a batch for one.
         self._split_batches(netem.tampers and event.mode == "packets")

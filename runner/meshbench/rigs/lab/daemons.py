@@ -1,6 +1,7 @@
 """Runs a VPN's services in the lab, as systemd would on a real host."""
 
 import shlex
+import signal
 
 from meshbench.catalog.declarations import Service
 from meshbench.model.errors import HostError
@@ -51,7 +52,8 @@ class LabDaemons(Daemons):
         for name, job in self._jobs.items():
             if not job.running:
                 status = job.finish().exit_status
-                how = f"was killed by signal {status - 128}" if status > 128 else f"exited {status}"
+                is_signal = 128 < status < 128 + signal.NSIG
+                how = f"was killed by signal {status - 128}" if is_signal else f"exited {status}"
                 return f"{name} on {self._host.name} {how}"
         return ""
 

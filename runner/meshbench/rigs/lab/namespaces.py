@@ -116,7 +116,15 @@ class Namespace(Host):
         return self._environment
 
     def close(self) -> None:
-        self._process.communicate()
+        self.release()
+        assert self._process.stdout
+        self._process.wait()
+        self._process.stdout.close()
+
+    def release(self) -> None:
+        """Its first process then ends, and with it all others."""
+        assert self._process.stdin
+        self._process.stdin.close()
 
     def _enter(self, *namespaces: str) -> list[str]:
         if self._process.poll() is not None:  # its process id may be anyone's by now

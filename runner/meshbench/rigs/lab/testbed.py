@@ -121,6 +121,9 @@ class Lab(Testbed):
         while self._namespaces:
             self._namespaces.pop().close()
 
+    def interrupt(self) -> None:
+        self.centre.release()
+
     def apply(self, event: Event) -> list[str]:
         match event:
             case Impair(impairment):

@@ -94,8 +94,9 @@ def _connect(
         command = meter.job.stop()
     seen, waited = Metered.parse(command.stdout), time.monotonic() - began
     path = DIRECT if seen.direct_since else seen.path_at(seen.until)
+    timed = (began, meter.began + (seen.first_reply or seen.until))
     silence = f"{link[0]} got no answer from {link[1]} in {waited:.0f} s"
-    return ColdStart("" if path else silence, path, command, offset, waited)
+    return ColdStart("" if path else silence, path, command, offset, waited, timed)
 
 
 def _greet_the_others(mesh: Mesh, link: Link, seconds: float) -> str:

@@ -1,0 +1,1 @@
+"""Follows each cell from one run to the next."""

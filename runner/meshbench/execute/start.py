@@ -1,0 +1,70 @@
+"""One start of a VPN on all hosts, and the record of it."""
+
+import time
+
+from meshbench.execute.shared import Shared
+from meshbench.model.errors import HostError
+from meshbench.model.plan import PlannedTrial
+from meshbench.model.records import MeshRecord, now
+from meshbench.model.trial import ALL_HOSTS
+from meshbench.vpn.builds import Build, identify_build
+from meshbench.vpn.detours import detours
+from meshbench.vpn.mesh import Mesh
+from meshbench.workloads.registry import WORKLOADS
+from meshbench.workloads.support.cold_start import start_behind_nat, traversal_of
+from meshbench.workloads.support.work_folder import WorkFolder
+
+
+def bring_up(
+    mesh: Mesh,
+    first: PlannedTrial,
+    folder: WorkFolder,
+    rtt_seconds: float,
+    shared: Shared,
+    is_last: bool,
+) -> MeshRecord:
+    """After the last start, the checks spoil only the trials on a link that takes a detour."""
+    choice, started, clock = mesh.choice, now(), time.monotonic()
+    shared.observer.doing(f"starting {choice.name}")
+    userspace, error = False, ""
+    try:
+        if mesh.is_behind_nat:
+            _start_behind_nat(mesh, first, folder, rtt_seconds)
+        else:
+            mesh.up()
+        userspace = mesh.data_plane == "userspace"
+        if choice.module and choice.name not in shared.builds:
+            shared.builds[choice.name] = identify_build(
+                choice.module.vpn, mesh.testbed.hosts, mesh.daemons, userspace, choice.hub_programs
+            )
+        if choice.module and not mesh.relay and not is_last and (links := detours(mesh)):
+            error = f"it sent {', '.join(map('>'.join, links))} through another host"
+    except HostError as failure:
+        error = str(failure)
+    build = shared.builds.get(choice.name, Build("", {}))
+    fell_back = userspace and choice.module and choice.module.vpn.kernel
+    return MeshRecord(
+        vpn=choice.name,
+        profile=first.trial.profile,
+        repeat=first.trial.repeat,
+        started=started,
+        setup_seconds=time.monotonic() - clock,
+        title=choice.subject.title + (" (userspace)" if fell_back else ""),
+        version=build.version,
+        binaries=build.binaries,
+        data_plane=mesh.data_plane,
+        mtu=min((end.mtu for end in mesh.ends.values()), default=None),
+        family=choice.module.vpn.family if choice.module else 4,
+        error=error,
+    )
+
+
+def _start_behind_nat(
+    mesh: Mesh, first: PlannedTrial, folder: WorkFolder, rtt_seconds: float
+) -> None:
+    source, target = first.trial.source, first.trial.target
+    if source == ALL_HOSTS:
+        source, target, *_ = mesh.measured_hosts
+    workload = WORKLOADS[first.trial.workload]
+    limit = workload.start_limit(workload.options.model_validate(first.cell.case.settings))
+    start_behind_nat(mesh, folder, (source, target), rtt_seconds, traversal_of(mesh, limit))
