@@ -97,7 +97,9 @@ def share() -> None:
         # One trial of each cell, so that starting and reporting weigh more than in a whole run.
         command = [*MESHBENCH, "run", "--preset=standard", "--repeats=1", "--links=1"]
         command.append(f"--vpn={VPN}")
-        wall = timed(lambda: subprocess.run([*command, "--out", folder], capture_output=True))
+        wall = timed(
+            lambda: subprocess.run([*command, "--jobs", "1", "--out", folder], capture_output=True)
+        )
         results = Run(Path(folder)).results()
         used = sum(measuring_seconds(each.attempts[-1]) for each in results if each.reading)
     figure = f"{used / wall:.1%} ({used:.0f} of {wall:.0f} s)"
@@ -110,7 +112,7 @@ def by_meshbench(mesh: Mesh, work_folder: WorkFolder, workload: str, metric: str
     cell = Cell(mesh.choice.subject, Network(nodes=nodes_of([source, target])), Tuning(), case)
     scope = TrialScope(mesh, work_folder, cell.trial(source, target, 1), 1, 0)
     with Watch(mesh.testbed) as watch:
-        ruling = judge(Attempter(scope, cell).run([], watch))
+        ruling = judge(Attempter(scope, cell).run([], partial(watch.since, watch.mark())))
     if ruling.reading is None:
         sys.exit(f"{workload}: {ruling.outcome.reason}")
     return ruling.reading.metrics[metric]

@@ -53,6 +53,7 @@ class Unwatched:
 
 def measure(folder, bare_link=True, **options):
     """The results of a run without its report. Skips if a program is missing."""
+    options.setdefault("jobs", "1")
     if "precision" not in options:
         options.setdefault("repeats", 1)
     try:

@@ -13,9 +13,9 @@ in
   inherit interface;
   family = 4;
   ports.udp = [ port ];
-  # Both ends of a hole must know of each other, and the hub sends its list of peers every 90 s.
+  # Both ends of a hole must know of each other, and learn that from the hub's keepalives.
   traversal = {
-    connectSeconds = 120;
+    connectSeconds = 60;
     directSeconds = 0;
   };
   # For 62 ticks of 2 s, the side that began a handshake takes a new one for a repeat of the old.
@@ -59,6 +59,7 @@ in
       settings,
       dirs,
       endpoint,
+      nat,
     }:
     let
       # After an IPv6 address it adds its usual port, even if there is one.
@@ -71,6 +72,8 @@ in
         listen = if self.listen == self.address then endpoint self.address port else toString port;
         peers = map (peer: withoutPort (endpoint peer.reach port)) (builtins.filter (peer: peer.reach != null) peers);
         port-forwarding = false;
+        # Its own 90 s outlast a mapping that has carried only one exchange.
+        keepalive = if nat then 25 else null;
         crypto = {
           trusted-keys = map (peer: peer.public."public.key") peers;
           algorithms = if settings.cipher == "auto" then [ ] else [ settings.cipher ];

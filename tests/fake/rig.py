@@ -81,6 +81,7 @@ class FakeTestbed(Testbed):
 
     def daemons(self, host, deployment):
         host.daemons = FakeDaemons(self.rig, host, deployment.node)
+        host.daemons.build = deployment.bin_folder
         return host.daemons
 
     def require_tunnels(self):

@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -24,20 +25,21 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.glob("attempts/*.json")}
 
 
-def test_killed_at_eight_moments_a_run_ends_with_exactly_its_plan(tmp_path):
+def test_killed_at_twenty_moments_four_labs_end_with_exactly_their_plan(tmp_path):
     require("nebula", "iperf3")
     out, before, rng = tmp_path / "run", own_network(), random.Random(1)
-    options = ["--vpn", "nebula", "--profile", "baseline,rate 50mbit", "--repeats", "1"]
-    options += ["--workload", "ping:duration=0.4,tcp:duration=1", "--out", str(out)]
+    options = ["--vpn", "nebula", "--profile", "baseline,rate 50mbit", "--repeats", "2"]
+    options += ["--workload", "ping:duration=0.5,interval=0.05,tcp:duration=1", "--jobs", "4"]
+    options += ["--links", "2", "--out", str(out)]
     kept = {}
-    for _ in range(8):
+    for _ in range(20):
         command = ["resume", str(out)] if Run.is_at(out) else ["run", *options]
         environment = os.environ | {"TEST_MARK": str(out)}
         runner = subprocess.Popen(
             [*MESHBENCH, *command], env=environment, stdout=subprocess.DEVNULL
         )
         assert wait_until(lambda: Run.is_at(out), 60)
-        time.sleep(rng.uniform(0.2, 3.5))
+        time.sleep(rng.uniform(0.2, 4.5))
         runner.kill()
         assert runner.wait() in (-9, 0)
         assert wait_until(lambda: not marked_processes(str(out)), 30, 0.05)
@@ -47,11 +49,26 @@ def test_killed_at_eight_moments_a_run_ends_with_exactly_its_plan(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert kept.items() <= contents(out).items() and own_network() == before
     run = Run(out)
-    assert [sum(a.final for a in each.attempts) for each in run.results()] == [1] * 24
+    assert [sum(a.final for a in each.attempts) for each in run.results()] == [1] * 32
     assert [each.trial for each in run.results()] == [
         each.trial for each in run.manifest.plan.trials
     ]
-    assert len({row["file"] for row in samples(out)}) == 24
+    assert len({row["file"] for row in samples(out)}) == 32
+
+
+def test_ctrl_c_blames_no_trial_of_the_labs_that_it_ends(tmp_path):
+    options = ["--vpn", "internal", "--workload", "ping:duration=20,interval=0.2", "--jobs", "4"]
+    command = ["env", "--default-signal=INT", *MESHBENCH, "run", *options, "--out", tmp_path]
+    environment = os.environ | {"TEST_MARK": str(tmp_path)}
+    runner = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    assert wait_until(lambda: len(list(tmp_path.glob("meshes/*"))) > 1, 90, 0.2)
+    runner.send_signal(signal.SIGINT)
+    assert runner.wait(15) == 130
+    assert wait_until(lambda: not marked_processes(str(tmp_path)), 30, 0.05)
+    assert all(
+        each.reading or not each.files or not each.attempts[-1].final
+        for each in Run(tmp_path).results()
+    )
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):

@@ -34,9 +34,14 @@ def meshbench(*arguments, env=None, cwd=None):
 
 
 def outcomes(printed):
-    return dict(re.findall(r"^  ([a-z-]+) +(passed|failed|not checked)$", printed, re.MULTILINE))
+    return dict(
+        re.findall(
+            r"^  ([a-z-]+) +(passed|failed|not checked|not declared)$", printed, re.MULTILINE
+        )
+    )
 
 
 ALL_PASSED = dict.fromkeys(
-    ["meshes", "full-size", "direct", "restart", "contacts", "leftovers", "secrets"], "passed"
+    ["meshes", "full-size", "direct", "restart", "contacts", "leftovers", "secrets", "nat"],
+    "passed",
 )

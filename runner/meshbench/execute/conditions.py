@@ -13,6 +13,8 @@ from meshbench.model.records import ProfileCheck
 from meshbench.model.trial import DEFAULT_TUNING
 from meshbench.rigs.rig import Testbed
 
+_PROBING_CORES = 1.0  # pings a millisecond apart never sleep
+
 
 class Conditions:
     def __init__(self, testbed: Testbed, shared: Shared) -> None:
@@ -58,15 +60,16 @@ class Conditions:
         checks: list[ProfileCheck] = []
         # The first impairment of a run also measures how much the emulator can carry.
         is_known = (network.profile, network.impair) in self._shared.verified
+        cores = _PROBING_CORES * bool(network.profile.netem)
         try:
             if is_known and turns.are_shared:
-                with contextlib.suppress(MissingRequirementError), turns.chore():
+                with contextlib.suppress(MissingRequirementError), turns.chore(cores):
                     self._direct_rtt_ms = apply_profile(
                         self._testbed, network, seed, repeat, checks.append
                     )
                     return
                 checks.clear()
-            with turns.take(None, 0, alone=True):
+            with turns.alone():
                 self._direct_rtt_ms = apply_profile(
                     self._testbed, network, seed, repeat, checks.append
                 )

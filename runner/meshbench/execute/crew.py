@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from meshbench.execute.executor import Due
 from meshbench.execute.ledger import Ledger
 from meshbench.execute.observer import Observer
+from meshbench.execute.pressure import StrainLog
 from meshbench.execute.session import Session
 from meshbench.execute.shared import Shared
 from meshbench.execute.turns import Turns
@@ -28,7 +29,7 @@ def work(
 ) -> None:
     """Runs every trial that is due. With no `jobs`, the rig says how many labs there may be."""
     labs = first.rig.most_testbeds(largest(plan.networks), jobs)
-    turns = Turns(labs, first.testbed.info.shared_cores)
+    turns = Turns(labs, StrainLog() if first.testbed.info.shared_cores else None)
     shared = Shared(plan, available.tools, ledger, observer, turns)
     if labs > 1:
         _Crew(first, shared, labs).run(ledger.due_blocks())

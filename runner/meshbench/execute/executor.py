@@ -104,7 +104,7 @@ class Executor:
                 record = bring_up(
                     mesh, due[0], self._work_folder, rtt_seconds, self._shared, is_last
                 )
-                if self._watch.since(mark).paused_seconds and (pauses := pauses + 1) < MAX_ATTEMPTS:
+                if self._watch.was_paused(mark) and (pauses := pauses + 1) < MAX_ATTEMPTS:
                     continue  # its deadlines and its time to connect ran through the pause
                 # At once, so that no kill leaves trials without the version that they measured.
                 self._keep(record)
@@ -126,9 +126,15 @@ class Executor:
         timed = [each for each in due if WORKLOADS[each.trial.workload].reads_the_start]
         if not timed:
             return self._turns.chore()
+        # Behind NAT, it is mostly a wait.
         seconds = math.inf if due[0].block.network.accesses else 0
         kind = ("start", *_kind(timed[0]))
-        return self._turns.take(kind, seconds, alone=due[0].position in self._crowded)
+        return self._turns.trial(kind, seconds, False, due[0].position in self._crowded)
+
+    def _turn_for(self, planned: PlannedTrial) -> contextlib.AbstractContextManager[Turn]:
+        is_delicate = not WORKLOADS[planned.trial.workload].timer_bound
+        alone = planned.position in self._crowded
+        return self._turns.trial(_kind(planned), planned.estimated_seconds, is_delicate, alone)
 
     def _work(
         self, mesh: Mesh, due: Due, start: tuple[Mark, Turn], end_the_start: Callable[[], None]
@@ -138,13 +144,10 @@ class Executor:
             planned = due[0]
             attempter = Attempter(self._scope(mesh, planned), planned.cell)
             if attempter.is_about_the_start:
-                timed = mesh.cold_start.timed if mesh.cold_start else None
-                attempt = self._attempt(attempter, *start, timed)
-                turn = start[1]
+                attempt, turn = self._attempt(attempter, *start), start[1]
             else:
                 end_the_start()
-                alone = planned.position in self._crowded
-                with self._turns.take(_kind(planned), planned.estimated_seconds, alone) as turn:
+                with self._turn_for(planned) as turn:
                     attempt = self._attempt(attempter, self._watch.mark(), turn)
             outcome = self._enter(planned, attempt, turn)
             is_due = planned.position in self._ledger.due
@@ -170,11 +173,9 @@ class Executor:
             scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
         return scope
 
-    def _attempt(
-        self, attempter: Attempter, mark: Mark, turn: Turn, timed: tuple[float, float] | None = None
-    ) -> Attempt:
+    def _attempt(self, attempter: Attempter, mark: Mark, turn: Turn) -> Attempt:
         def interference() -> Interference:
-            sharing = self._turns.sharing(turn, timed)
+            sharing = self._turns.sharing(turn)
             return self._watch.since(mark).model_copy(update={"sharing": sharing})
 
         return attempter.run(self._leftovers, interference)

@@ -5,9 +5,10 @@ and never a VPN, so the bare link and all VPNs are treated alike.
 """
 
 import contextlib
+import statistics
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
@@ -15,37 +16,45 @@ from meshbench.execute.pressure import StrainLog
 from meshbench.model.errors import StoppedError
 from meshbench.model.records import Sharing
 
-# As shares of all cores: the most that one trial may need, that all may need, and the most that
-# may be busy for further work to begin.
-_LIGHT, _BUDGET, _ROOM = 0.25, 0.5, 0.5
-_GLANCE_SECONDS = 0.2
-_SETTLING_SECONDS = 0.1  # for new work to show in the record
-_TICK_SECONDS = 0.04
+# Shares of all cores.
+_LIGHT = 0.25  # the most that a trial may need and still share them
+_QUIET = 0.3
+_FULL = {True: 0.6, False: 0.85}  # by whether a trial that times milliseconds is among them
+
+_TICK_SECONDS, _GLANCE_SECONDS = 0.04, 0.15
+# Most work begins with a burst of programs, and then waits.
+_BURST_CORES, _BURST_SECONDS = 0.35, 0.4
 # To try a longer trial alone first would stop all others for more than a wrong guess costs.
 _SHORT_SECONDS = 10
 _GUESSED_CORES = 0.02
 _FEWEST_CROWDED, _MOST_CROWDED_SHARE = 3, 0.3
+_HUSH_SECONDS = 1.5  # what takes longer is waiting for a timer
 
 
 @dataclass(eq=False)
 class Turn:
     kind: Hashable  # none for a chore, which nothing times
     cores: float | None  # none: the whole machine
+    is_delicate: bool = False
     began: float = 0.0
     beside: set["Turn"] = field(default_factory=set, repr=False)
 
+    def cores_at(self, now: float) -> float:
+        is_young = not self.began or now < self.began + _BURST_SECONDS
+        return max(self.cores or 0, _BURST_CORES * is_young)
+
 
 class Turns:
-    def __init__(self, labs: int, is_local: bool) -> None:
-        """`is_local`: the hosts use this machine's cores."""
+    def __init__(self, labs: int, log: StrainLog | None) -> None:
+        """There is a `log` where the hosts use this machine's cores."""
         self._labs = labs
-        self._log = StrainLog() if is_local else None
+        self._log = log
         self._changed = threading.Condition()
         self._running: list[Turn] = []
-        self._waiting: deque[Turn] = deque()
-        self._was_alone = False
-        self._last_began = 0.0
-        self._needs: dict[Hashable, float] = {}
+        self._waiting: list[Turn] = []
+        self._hushes: list[object] = []  # the first may be under way
+        self._hushed_until = 0.0
+        self._needs: dict[Hashable, list[float]] = {}
         self._shared, self._crowded = Counter[Hashable](), Counter[Hashable]()
         self._is_stopped = False
 
@@ -62,36 +71,61 @@ class Turns:
         """To be called again and again. Returns whether there is room for a further lab."""
         time.sleep(_TICK_SECONDS)
         with self._changed:
-            if self._log:
-                self._log.sample()
+            self._sample()
+            if self._hushed_until and time.monotonic() > self._hushed_until:
+                self._end_hush(self._hushes[0])
             self._admit()
-            is_taken = any(each.cores is None for each in self._running)
-            return not self._waiting and not is_taken and self._has_room()
+            return not self._waiting and self._has_room_for(Turn(None, 0))
 
-    def chore(self) -> contextlib.AbstractContextManager[Turn]:
-        return self._taking(Turn(None, 0.0))
+    def chore(self, cores: float = 0.0) -> contextlib.AbstractContextManager[Turn]:
+        return self._taking(Turn(None, cores))
 
-    def take(
-        self, kind: Hashable, seconds: float, alone: bool = False
+    def alone(self) -> contextlib.AbstractContextManager[Turn]:
+        return self._taking(Turn(None, None))
+
+    def trial(
+        self, kind: Hashable, seconds: float, is_delicate: bool, alone: bool
     ) -> contextlib.AbstractContextManager[Turn]:
-        """`seconds` is about how long it will last."""
-        cores = self._needs.get(kind, _GUESSED_CORES if seconds > _SHORT_SECONDS else None)
-        crowded = self._crowded[kind]
-        is_hopeless = crowded >= max(_FEWEST_CROWDED, _MOST_CROWDED_SHARE * self._shared[kind])
+        """`seconds` is about how long it will last. A delicate one times milliseconds."""
+        cores = _GUESSED_CORES if seconds > _SHORT_SECONDS else None
+        if needs := self._needs.get(kind):
+            cores = statistics.median_high(needs)
+        limit = max(_FEWEST_CROWDED, _MOST_CROWDED_SHARE * self._shared[kind])
         is_light = self._log and cores is not None and cores <= _LIGHT * self._log.cores
-        return self._taking(Turn(kind, cores if is_light and not (alone or is_hopeless) else None))
+        may_share = is_light and not alone and self._crowded[kind] < limit
+        return self._taking(Turn(kind, cores if may_share else None, is_delicate))
 
-    def sharing(self, turn: Turn, span: tuple[float, float] | None = None) -> Sharing | None:
-        """During the turn so far, or during the span of it that was timed."""
+    @contextlib.contextmanager
+    def hush(self) -> Iterator[None]:
+        """For the first moments of a timed start: the other labs only wait, and begin nothing."""
+        own, patience = object(), time.monotonic() + 4 * _HUSH_SECONDS
+
+        def may_begin() -> bool:
+            is_quiet = len(self._running) < 2 or self._busy_share() < _QUIET
+            return self._hushes[0] is own and (is_quiet or time.monotonic() > patience)
+
+        with self._changed:
+            self._hushes.append(own)
+            self._changed.wait_for(lambda: may_begin() or self._is_stopped)
+            self._hushed_until = time.monotonic() + _HUSH_SECONDS
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._end_hush(own)
+
+    def sharing(self, turn: Turn) -> Sharing | None:
+        """During the turn so far."""
         if not (log := self._log):
             return None
         with self._changed:
             log.sample()
-            strain = log.between(*span or (turn.began, time.monotonic()))
+            strain = log.between(turn.began, time.monotonic())
             return Sharing(
                 beside=len(turn.beside),
                 busy_share=round(strain.busy_cores / log.cores, 3),
                 pressure=strain.pressure and round(strain.pressure, 3),
+                is_delicate=turn.is_delicate,
             )
 
     def note_crowding(self, turn: Turn) -> None:
@@ -113,27 +147,30 @@ class Turns:
                 self._learn(turn)
                 self._admit()
 
+    def _end_hush(self, hush: object) -> None:
+        if hush in self._hushes:
+            self._hushes.remove(hush)
+            self._hushed_until = 0.0
+            self._changed.notify_all()
+
     def _learn(self, turn: Turn) -> None:
         if turn.beside:
             self._shared[turn.kind] += 1
         elif self._log and turn.kind is not None:
             self._log.sample()
             cores = self._log.between(turn.began, time.monotonic()).busy_cores
-            self._needs[turn.kind] = max(cores, self._needs.get(turn.kind, 0))
+            self._needs.setdefault(turn.kind, []).append(cores)
         turn.beside = set()
 
     def _admit(self) -> None:
-        if (turn := self._next()) is None:
-            return
-        if self._log:
-            self._log.sample()
-        self._waiting.remove(turn)
-        turn.began = self._last_began = time.monotonic()
-        for other in self._running:
-            other.beside.add(turn)
-            turn.beside.add(other)
-        self._running.append(turn)
-        self._was_alone = turn.cores is None
+        if turn := self._next():
+            self._sample()
+            self._waiting.remove(turn)
+            turn.began = time.monotonic()
+            for other in self._running:
+                other.beside.add(turn)
+                turn.beside.add(other)
+            self._running.append(turn)
         self._changed.notify_all()
 
     def _next(self) -> Turn | None:
@@ -142,15 +179,24 @@ class Turns:
         sociable = [each for each in self._waiting if each.cores is not None]
         if not self._running:
             return next(iter(lonely or sociable), None)
-        if self._was_alone or 2 * len(lonely) >= self._labs or not (sociable and self._has_room()):
-            return None
-        assert self._log
-        room = _BUDGET * self._log.cores - sum(each.cores or 0 for each in self._running)
-        return next((each for each in sociable if (each.cores or 0) <= room), None)
+        if sociable and 2 * len(lonely) < self._labs and self._has_room_for(sociable[0]):
+            return sociable[0]
+        return None
 
-    def _has_room(self) -> bool:
-        now = time.monotonic()
-        if not self._log or not self._running:
+    def _has_room_for(self, turn: Turn) -> bool:
+        if not (self._log and self._running):
             return True
-        busy = self._log.between(now - _GLANCE_SECONDS, now).busy_cores
-        return now - self._last_began > _SETTLING_SECONDS and busy < _ROOM * self._log.cores
+        if self._hushes or any(each.cores is None for each in self._running):
+            return False
+        together, now = [turn, *self._running], time.monotonic()
+        full = _FULL[any(each.is_delicate for each in together)]
+        wanted = sum(each.cores_at(now) for each in together) / self._log.cores
+        return wanted <= full and self._busy_share() < full
+
+    def _busy_share(self) -> float:
+        now, log = time.monotonic(), self._log
+        return log.between(now - _GLANCE_SECONDS, now).busy_cores / log.cores if log else 0
+
+    def _sample(self) -> None:
+        if self._log:
+            self._log.sample()

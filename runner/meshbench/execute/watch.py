@@ -65,6 +65,10 @@ class Watch:
         in_parallel(read, self._testbed.machines)
         return Mark(usage, len(self._gaps()), self._tick())
 
+    def was_paused(self, then: Mark) -> bool:
+        is_long = (gap > _PAUSE_SECONDS for gap in self._gaps()[then.gaps :])
+        return any(is_long) or self._tick() > then.runner_paused
+
     def since(self, then: Mark) -> Interference:
         now = self.mark()
         gaps = self._gaps()[then.gaps :]

@@ -7,7 +7,8 @@ from meshbench.model.trial import Cause, Status
 # Less is the kernel's rounding, or costs a trial no more than its own noise.
 _LEAST_CORES, _LEAST_SECONDS, _LEAST_SHARE = 0.1, 0.1, 0.1
 _FULL_SHARE = 0.75  # of all cores; beyond it, threads begin to wait for each other
-_MOST_PRESSURE = 0.3
+# Beside other labs, by whether the trial times milliseconds.
+_MOST_PRESSURE, _MOST_BUSY = {True: 0.35, False: 0.7}, {True: _FULL_SHARE, False: 0.9}
 _CORES_FOR_A_LAB = 2.5
 _STALLED_SHARE = 0.005  # of a trial's time; more could reach its 99th percentile
 _TAIL_METRICS = ("rtt_max", "rtt_p999")
@@ -51,9 +52,9 @@ def crowding_by_labs(attempt: Attempt) -> str:
     sharing = attempt.interference.sharing if attempt.interference else None
     if not sharing or not sharing.beside:
         return ""
-    if (sharing.pressure or 0) > _MOST_PRESSURE:
+    if (sharing.pressure or 0) > _MOST_PRESSURE[sharing.is_delicate]:
         return f"beside the run's other labs, work waited {sharing.pressure:.0%} of the time"
-    if sharing.busy_share > _FULL_SHARE:
+    if sharing.busy_share > _MOST_BUSY[sharing.is_delicate]:
         return f"beside the run's other labs, the cores were {sharing.busy_share:.0%} busy"
     return ""
 

@@ -109,6 +109,7 @@ class Sharing(Record):
     beside: int  # trials and chores of theirs that overlapped with it
     busy_share: float  # of all cores
     pressure: float | None  # the share of time in which work waited for a core, if the kernel says
+    is_delicate: bool = True  # it times milliseconds, and not a VPN's timers
 
 
 class Interference(Record):

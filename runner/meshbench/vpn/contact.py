@@ -59,7 +59,6 @@ class ColdStart:
     meter: Command | None = None
     offset: float = 0.0  # from the members' start to the meter's
     waited: float = 0.0
-    timed: tuple[float, float] | None = None  # on the runner's clock: until the first reply
 
 
 class Contact:

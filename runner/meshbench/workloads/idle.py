@@ -59,7 +59,7 @@ class Idle(Workload[IdleOptions]):
     toolsets = ((PYTHON,),)
     lengths = ("duration", "settle", "limit")
     links = "members"
-    own_start = True
+    own_start = timer_bound = True
     needs_vpn = True
     only_when_named = True
 

@@ -61,7 +61,7 @@ class Recovery(Workload[RecoveryOptions]):
     cases = tuple({"event": event} for event in STRIKES)
     lengths = ("limit", "spread")
     links = "members"
-    own_start = True
+    own_start = timer_bound = True
     only_when_named = True
 
     def nat(self, options: RecoveryOptions) -> str:

@@ -25,7 +25,7 @@ class NatTraversal(Workload[TraversalOptions]):
     options = TraversalOptions
     toolsets = ((PYTHON,),)
     links = "either-way"
-    own_start = True
+    own_start = timer_bound = True
     reads_the_start = times_the_start = True
     only_when_named = True
     when_unreachable = {"connected": 0, "direct": 0}

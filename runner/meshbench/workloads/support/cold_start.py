@@ -1,6 +1,8 @@
 """Brings a VPN up behind NAT, and waits until two members have the best path that they will get."""
 
+import contextlib
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from meshbench.catalog.declarations import Traversal
@@ -20,16 +22,25 @@ _LEAST_WATCH_SECONDS = 2.2  # after the first reply, for a path to prove steady
 _ROUND_TRIPS = 10
 _POLL_SECONDS = 0.25
 
+Hush = Callable[[], contextlib.AbstractContextManager[None]]
+
 
 def start_behind_nat(
-    mesh: Mesh, folder: WorkFolder, link: Link, rtt_seconds: float, waits: Traversal
+    mesh: Mesh,
+    folder: WorkFolder,
+    link: Link,
+    rtt_seconds: float,
+    waits: Traversal,
+    hush: Hush = contextlib.nullcontext,
 ) -> None:
-    """Sets `mesh.cold_start`."""
+    """Sets `mesh.cold_start`. `hush` is entered until the first reply."""
     is_blocked = any(access.blocks_udp for access in mesh.testbed.accesses)
     slack = _ROUND_TRIPS * rtt_seconds
     to_connect = waits.connect_seconds + waits.fallback_seconds * is_blocked + slack
-    with mesh.scrubbing():
-        found = _connect(mesh, folder, link, to_connect, waits.direct_seconds + slack)
+    with mesh.scrubbing(), contextlib.ExitStack() as hushed:
+        _start_hub(mesh, folder, link)
+        hushed.enter_context(hush())
+        found = _connect(mesh, folder, link, hushed.close, to_connect, waits.direct_seconds + slack)
         if not found.unreachable:
             found = replace(found, unreachable=_greet_the_others(mesh, link, to_connect))
         mesh.cold_start = found
@@ -53,10 +64,8 @@ def missing_fallback(mesh: Mesh) -> str:
     return ""
 
 
-def _connect(
-    mesh: Mesh, folder: WorkFolder, link: Link, to_connect: float, to_go_direct: float
-) -> ColdStart:
-    hub, *members = mesh.testbed.hosts
+def _start_hub(mesh: Mesh, folder: WorkFolder, link: Link) -> None:
+    hub = mesh.testbed.hosts[0]
     mesh.install()
     folder.probe(mesh.testbed.host(link[0]), "path_meter")  # installed before the clock starts
     if mesh.choice.module:
@@ -65,6 +74,17 @@ def _connect(
             raise HostError(f"the VPN on {hub.name} got no address{mesh.last_words(hub.name)}")
         mesh.ends[hub.name] = end
     mesh.testbed.apply(ForgetMappings())
+
+
+def _connect(
+    mesh: Mesh,
+    folder: WorkFolder,
+    link: Link,
+    on_reply: Callable[[], None],
+    to_connect: float,
+    to_go_direct: float,
+) -> ColdStart:
+    hub, *members = mesh.testbed.hosts
     began = time.monotonic()
     if mesh.choice.module:
         # Whoever can be called comes first: a call that finds nobody may not be repeated soon.
@@ -83,7 +103,8 @@ def _connect(
     try:
         while True:
             mesh.require_alive()
-            seen = meter.read()
+            if (seen := meter.read()).answered:
+                on_reply()
             if (first := seen.first_reply) is None:
                 if meter.clock > max(to_connect - offset, 1) + _POLL_SECONDS:
                     break
@@ -94,9 +115,8 @@ def _connect(
         command = meter.job.stop()
     seen, waited = Metered.parse(command.stdout), time.monotonic() - began
     path = DIRECT if seen.direct_since else seen.path_at(seen.until)
-    timed = (began, meter.began + (seen.first_reply or seen.until))
     silence = f"{link[0]} got no answer from {link[1]} in {waited:.0f} s"
-    return ColdStart("" if path else silence, path, command, offset, waited, timed)
+    return ColdStart("" if path else silence, path, command, offset, waited)
 
 
 def _greet_the_others(mesh: Mesh, link: Link, seconds: float) -> str:

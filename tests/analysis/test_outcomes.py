@@ -1,0 +1,71 @@
+"""Findings that are no numbers: a path, an unreachable peer, and a downtime past its limit."""
+
+import math
+
+from analysis.simulated import OK, campaign_of
+from meshbench.model.trial import Outcome, Status, Trial
+from meshbench_analysis.campaign import Observation
+from meshbench_analysis.conclusions import conclude
+from meshbench_analysis.evidence.verdicts import Pair, Verdict, judge_pairs
+from meshbench_analysis.experiments import analyse
+
+
+def observed(workload, settings, entries):
+    variant = ";".join(f"{name}={value}" for name, value in settings.items())
+    link = {"source": "yuki", "target": "luna", "profile": "baseline", "vpn": "a"}
+    return [
+        Observation(
+            Trial(workload=workload, variant=variant, repeat=n, **link),
+            **{"outcome": OK, "files": [], "start": n, "unusual": settings, "parameters": settings}
+            | entry,
+        )
+        for n, entry in enumerate(entries, start=1)
+    ]
+
+
+def recoveries(*downtimes):
+    def entry(seconds):
+        metrics = {"recovered": float(bool(seconds)), "survived": float(bool(seconds))}
+        if seconds:
+            return {"metrics": metrics | {"downtime": seconds, "direct_after": 0}, "path": "direct"}
+        return {"metrics": metrics, "exceeded": {"downtime": 120}, "path": "direct"}
+
+    return observed("recovery", {"event": "roam"}, map(entry, downtimes))
+
+
+def summary(trials, metric):
+    analysis = analyse([campaign_of(trials)])
+    (entry,) = conclude(analysis).overviews[0].entries[0]
+    return analysis, analysis.summary.set_index("metric").loc[metric], str(entry)
+
+
+def test_a_trial_that_never_recovers_is_neither_120_nor_left_out():
+    analysis, row, entry = summary(recoveries(1, 2, 9, None, None), "downtime")
+    assert (row["median"], row["n"], row["low"]) == (9, 5, 1) and math.isnan(row["high"])
+    assert row["note"].startswith("over 120 s in 2 of 5")
+    assert entry == "9.0 s, back 3 of 5, TCP 3, direct → relayed"
+    downtimes = analysis.samples[analysis.samples["metric"] == "downtime"]
+    assert list(downtimes["reason"]) == [""] * 3 + ["over 120 s"] * 2
+    assert downtimes["value"].isna().sum() == 2
+
+    _, row, entry = summary(recoveries(1, 2, None, None, None), "downtime")
+    assert math.isnan(row["median"]) and entry.startswith("over 120 s, back 2 of 5")
+
+
+def test_no_longer_recovering_is_worse_although_the_survivors_are_faster():
+    before, after = recoveries(*[5] * 8), recoveries(1, *[None] * 7)
+    assert judge_pairs([Pair("downtime", before, after)], 0.05)[0].verdict is Verdict.WORSE
+
+
+def test_hole_punching_is_counted_with_the_starts_that_never_connected():
+    def connected(path, seconds):
+        metrics = {"connected": 1, "direct": float(path == "direct"), "connect_time": 0.5}
+        return {"path": path, "metrics": metrics | ({"direct_time": seconds} if seconds else {})}
+
+    lost = {"outcome": Outcome(status=Status.UNREACHABLE), "metrics": {"connected": 0, "direct": 0}}
+    entries = [*(connected("direct", n) for n in (2, 3, 7)), connected("relayed", 0), lost]
+    trials = observed("traversal", {"nat": "cgnat/port-restricted"}, entries)
+    analysis, row, entry = summary(trials, "direct")
+    assert row["note"].startswith("3 of 5")
+    assert entry == "direct, 3 of 5, 3.0 s, 1 relayed, 1 unreachable"
+    assert conclude(analysis).overviews[0].columns[0][0] == "Home to mobile"
