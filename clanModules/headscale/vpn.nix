@@ -304,11 +304,15 @@ in
             --auth-key=file:${secret "auth.key"} --hostname=${self.name} \
             --accept-dns=false --netfilter-mode=off --timeout=80s
         '';
-        # A killed client leaves its routing rules.
+        # A killed client leaves its routing rules, which its own --cleanup does not remove.
         cleanup = ''
           rm -f ${socket}
-          export TS_LOGS_DIR=${dirs.state}
-          ${otherTailscale} || tailscaled --cleanup --tun=${interface} --no-logs-no-support
+          if ${otherTailscale}; then exit; fi
+          for family in -4 -6; do
+            for priority in 5210 5230 5250 5270; do
+              ip $family rule delete priority $priority 2>/dev/null || true
+            done
+          done
         '';
       };
     in

@@ -18,8 +18,8 @@ THROTTLE = """
 def build(folder, prelude=""):
     require("nebula")
     folder.mkdir(exist_ok=True)
-    script = f'#!/bin/sh\nif [ "$1" = -config ]; then :\n{prelude}\nfi\nexec {find_program("nebula")} "$@"\n'
-    (folder / "nebula").write_text(script)
+    script = f'#!/bin/sh\nif [ "$1" = -config ]; then :\n{prelude}\nfi\n'
+    (folder / "nebula").write_text(f'{script}exec {find_program("nebula")} "$@"\n')
     (folder / "nebula").chmod(0o755)
     return folder
 

@@ -178,32 +178,32 @@ def test_a_wrong_gateway_makes_its_trials_invalid(kinds, tmp_path, monkeypatch):
     assert not list(tmp_path.glob("meshes/*"))
 
 
-def test_one_direct_one_relayed_and_one_unreachable(kinds, tmp_path):
-    require("tincd", "iperf3")
+@pytest.mark.parametrize(
+    ("kind", "workload", "path"),
+    [("port-restricted", "traversal", "direct"), ("symmetric", "traversal:limit=3", "relayed")],
+)
+def test_nebula_punches_through_home_routers_and_not_offices(kinds, tmp_path, kind, workload, path):
+    results = measure(tmp_path, vpns=["nebula"], nats=[kind], workloads=[workload])
+    bare, nebula = sorted(results, key=lambda each: each.trial.vpn)
+    assert bare.outcome.status is Status.UNREACHABLE and bare.attempts[-1].facts["waited"] >= 1
+    metrics = nebula.reading.metrics
+    assert (nebula.reading.path, metrics["direct"]) == (path, path == "direct")
+    assert ("direct_time" in metrics) == (path == "direct")
+
+
+def test_a_relayed_trial_counts_and_is_labelled(kinds, tmp_path):
+    require("wg", "wireguard-go", "iperf3")
     before = own_network()
-    options = ["--vpn", "tinc", "--nat", "port-restricted,symmetric", "--repeats", 1, "--links", 1]
-    done = meshbench("run", *options, "--workload", "traversal,tcp:duration=1", "--out", tmp_path)
+    options = ["--vpn", "wireguard", "--nat", "none/cgnat,cgnat", "--repeats", 1, "--links", 1]
+    done = meshbench("run", *options, "--workload", "tcp:duration=1", "--out", tmp_path)
     assert done.returncode == 0 and own_network() == before, done.stdout
-    rows = {
-        (r["vpn"], r["workload"], r["nat"].partition("/")[0], r["metric"]): r
-        for r in samples(tmp_path)
-    }
-
-    def cell(*key):
-        return tuple(rows[key][column] for column in ("status", "path", "value"))
-
-    assert cell("tinc", "traversal", "port-restricted", "direct") == ("ok", "direct", "1")
-    assert cell("tinc", "traversal", "symmetric", "direct") == ("ok", "relayed", "0")
-    assert cell("internal", "traversal", "symmetric", "connected") == ("unreachable", "", "0")
-    assert cell("internal", "tcp", "port-restricted", "") == ("unreachable", "", "")
-    assert ("tinc", "traversal", "symmetric", "direct_time") not in rows
-    variants = [
-        rows["tinc", "tcp", kind, "throughput"]["variant"]
-        for kind in ("port-restricted", "symmetric")
+    rows = [row for row in samples(tmp_path) if row["metric"] in ("", "throughput")]
+    assert sorted(
+        (r["vpn"], r["variant"], r["status"], r["path"], bool(r["value"])) for r in rows
+    ) == [
+        ("internal", "nat=cgnat/cgnat", "unreachable", "", False),
+        ("internal", "nat=none/cgnat", "unreachable", "", False),
+        ("wireguard", "nat=cgnat/cgnat;path=relayed", "ok", "relayed", True),
+        ("wireguard", "nat=none/cgnat", "ok", "direct", True),
     ]
-    assert variants == [
-        "nat=port-restricted/port-restricted",
-        "nat=symmetric/symmetric;path=relayed",
-    ]
-    overview = (tmp_path / "report/tables/nat-overview.csv").read_text()
-    assert '"direct, 1 of 1' in overview and '"relayed, 1 of 1' in overview
+    assert {row["nat"] for row in rows} == {"none/cgnat", "cgnat/cgnat"}

@@ -1,11 +1,15 @@
 """Runs inside a guest: tries the lab's netem back end, and prints what it saw as JSON."""
 
 import json
+import os
+import statistics
 import sys
 
+from meshbench.execute.damage_check import damaged_pings, mtu_discrepancy
 from meshbench.model.events import Impair
 from meshbench.model.netem import parse_netem
 from meshbench.rigs.lab.testbed import Lab
+from meshbench.workloads.support.pings import parse_pings, ping_command
 
 # Batches of ten datagrams of 1,000 bytes.
 _SEND = """
@@ -43,4 +47,26 @@ with Lab(["a", "b"]) as lab:
     seen["ordered"] = near.succeed(["ping", "-c", "100", "-i", "0.01", "-W", "3", far.address])
     lab.apply(Impair(parse_netem("reverse loss 100%")))
     seen["forward"] = counters_after(20)
+
+# The same words through both back ends, on one kernel.
+for backend in ("netem", "emulator"):
+    os.environ["MESHBENCH_LAB_BACKEND"] = backend
+    with Lab(["a", "b"]) as lab:
+        near, far = lab.hosts
+        words = parse_netem(
+            "delay 150ms 30ms distribution normal duplicate 10% corrupt 5% mtu 1400"
+        )
+        near.succeed(["ping", "-c", "1", far.address])
+        lab.apply(Impair(words))
+        pings = parse_pings(
+            near.start(ping_command(far.address, 600, 0.02, 1), deadline=200).finish()
+        )
+        seen[f"words by {backend}"] = {
+            "sent": pings.sent,
+            "lost": pings.sent - len(pings.replies),
+            "duplicates": pings.duplicates,
+            "damaged": damaged_pings(lab.hosts, words),
+            "quartiles": statistics.quantiles(pings.rtts),
+            "mtu": mtu_discrepancy(words, (near, far)),
+        }
 print(json.dumps(seen))

@@ -34,3 +34,11 @@ def test_the_lab_impairs_by_netem_and_tells_its_drops_apart(guests):
     assert len(order) == 100 and order == sorted(order)
     assert 210 <= float(re.search(r"= ([\d.]+)/", seen["ordered"])[1]) < 400
     assert drops("forward")[0] < 19  # only answers: port unreachable
+
+    netem, emulator = seen["words by netem"], seen["words by emulator"]
+    print(netem, emulator)
+    for count, expected in (("lost", 50), ("duplicates", 110), ("damaged", 42)):
+        both = netem[count] + emulator[count]
+        assert abs(netem[count] - emulator[count]) < 4 * both**0.5 and both > expected
+    assert emulator["quartiles"] == pytest.approx(netem["quartiles"], rel=0.1)
+    assert netem["mtu"] == emulator["mtu"] == ""

@@ -124,8 +124,9 @@ class Executor:
     def _turn_to_start(self, due: Due) -> contextlib.AbstractContextManager[Turn]:
         """A start that is timed is treated like a trial."""
         timed = [each for each in due if WORKLOADS[each.trial.workload].reads_the_start]
-        if not timed:
-            return self._turns.chore()
+        if not timed:  # but behind NAT, its failure would be a finding
+            is_doubted = due[0].position in self._crowded and due[0].block.network.accesses
+            return self._turns.alone() if is_doubted else self._turns.chore()
         # Behind NAT, it is mostly a wait.
         seconds = math.inf if due[0].block.network.accesses else 0
         kind = ("start", *_kind(timed[0]))

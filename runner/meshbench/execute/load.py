@@ -4,6 +4,7 @@ import os
 import re
 import time
 from dataclasses import dataclass
+from functools import cache
 
 from meshbench.model.records import Load
 from meshbench.system.host import Host, shell
@@ -56,6 +57,7 @@ def parse_usage(text: str, runner: int | None, clock: float) -> Usage:
             names[int(pid)], parents[int(pid)] = name, parent
             ticks[int(pid)] = (utime + cutime, stime + cstime)
 
+    @cache
     def lineage(pid: int) -> list[int]:
         return [pid, *lineage(parents[pid])] if pid in parents else []
 

@@ -1,5 +1,6 @@
 """What all of a run's labs have in common."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -22,4 +23,5 @@ class Shared:
     turns: Turns
     keys: KeyRing = field(default_factory=KeyRing)
     builds: dict[str, Build] = field(default_factory=dict)  # by VPN
+    identifying: threading.Lock = field(default_factory=threading.Lock)
     verified: set[tuple[Profile, ImpairMode]] = field(default_factory=set)  # in some lab

@@ -34,10 +34,12 @@ def bring_up(
         else:
             mesh.up()
         userspace = mesh.data_plane == "userspace"
-        if choice.module and choice.name not in shared.builds:
-            shared.builds[choice.name] = identify_build(
-                choice.module.vpn, mesh.testbed.hosts, mesh.daemons, userspace, choice.hub_programs
-            )
+        with shared.identifying:
+            if choice.module and choice.name not in shared.builds:
+                hosts = mesh.testbed.hosts[: len(mesh.testbed.machines)]
+                shared.builds[choice.name] = identify_build(
+                    choice.module.vpn, hosts, mesh.daemons, userspace, choice.hub_programs
+                )
         if choice.module and not mesh.relay and not is_last and (links := detours(mesh)):
             error = f"it sent {', '.join(map('>'.join, links))} through another host"
     except HostError as failure:

@@ -19,14 +19,14 @@ from meshbench.model.records import Sharing
 # Shares of all cores.
 _LIGHT = 0.25  # the most that a trial may need and still share them
 _QUIET = 0.3
-_FULL = {True: 0.6, False: 0.85}  # by whether a trial that times milliseconds is among them
+_FULL = {True: 0.6, False: 0.8}  # by whether a trial that times milliseconds is among them
 
 _TICK_SECONDS, _GLANCE_SECONDS = 0.04, 0.15
 # Most work begins with a burst of programs, and then waits.
 _BURST_CORES, _BURST_SECONDS = 0.35, 0.4
 # To try a longer trial alone first would stop all others for more than a wrong guess costs.
 _SHORT_SECONDS = 10
-_GUESSED_CORES = 0.02
+_GUESSED_CORES = 0.04
 _FEWEST_CROWDED, _MOST_CROWDED_SHARE = 3, 0.3
 _HUSH_SECONDS = 1.5  # what takes longer is waiting for a timer
 
@@ -75,7 +75,10 @@ class Turns:
             if self._hushed_until and time.monotonic() > self._hushed_until:
                 self._end_hush(self._hushes[0])
             self._admit()
-            return not self._waiting and self._has_room_for(Turn(None, 0))
+            # A trial that must be alone waits for the long ones anyway, and holds no lab back.
+            has_long = any(each.kind and not each.is_delicate for each in self._running)
+            is_held = any(each.cores is not None or not has_long for each in self._waiting)
+            return not is_held and self._has_room_for(Turn(None, 0))
 
     def chore(self, cores: float = 0.0) -> contextlib.AbstractContextManager[Turn]:
         return self._taking(Turn(None, cores))
@@ -92,7 +95,8 @@ class Turns:
             cores = statistics.median_high(needs)
         limit = max(_FEWEST_CROWDED, _MOST_CROWDED_SHARE * self._shared[kind])
         is_light = self._log and cores is not None and cores <= _LIGHT * self._log.cores
-        may_share = is_light and not alone and self._crowded[kind] < limit
+        is_often_crowded = is_delicate and self._crowded[kind] >= limit
+        may_share = is_light and not (alone or is_often_crowded)
         return self._taking(Turn(kind, cores if may_share else None, is_delicate))
 
     @contextlib.contextmanager

@@ -30,15 +30,13 @@ def make_plan(request: Request, available: Availability) -> Plan:
     workloads = [each for each in request.workloads if each.workload.name in available.tools]
     blocks: list[Block] = []
     size = 0
-    for repeat, vpn, network, tuning in _starts(request, vpns):
-        taken = [each for each in workloads if request.takes(network, each)]
-        together = [each for each in taken if not each.workload.own_start]
-        for group in (together, *([each] for each in taken if each.workload.own_start)):
-            if steps := list(_steps(request, group, (repeat, vpn, network, tuning))):
-                shared = {"subject": vpn.subject, "network": network, "tuning": tuning}
-                blocks.append(Block(number=len(blocks), steps=steps, **shared))
-            if (size := size + len(steps)) > MAX_TRIALS:
-                raise _too_large(request)
+    for start, group in _starts(request, vpns, workloads):
+        if steps := list(_steps(request, group, start)):
+            _, vpn, network, tuning = start
+            shared = {"subject": vpn.subject, "network": network, "tuning": tuning}
+            blocks.append(Block(number=len(blocks), steps=steps, **shared))
+        if (size := size + len(steps)) > MAX_TRIALS:
+            raise _too_large(request)
     if not blocks:
         raise BadInputError(
             "There is nothing to measure: these workloads need a VPN. Name one with --vpn."
@@ -102,7 +100,9 @@ def _too_large(request: Request) -> BadInputError:
     )
 
 
-def _starts(request: Request, vpns: list[VpnChoice]) -> Iterator[Start]:
+def _starts(
+    request: Request, vpns: list[VpnChoice], workloads: list[WorkloadChoice]
+) -> Iterator[tuple[Start, list[WorkloadChoice]]]:
     """Repeats are outermost and each level is shuffled, so that drift favours nothing.
 
     The inner levels are those that are quick to change.
@@ -122,13 +122,20 @@ def _starts(request: Request, vpns: list[VpnChoice]) -> Iterator[Start]:
             for networks in shuffled(groups.values()):
                 # The bare link has no relay, and is the reference for either path.
                 entrants = [
-                    (vpn, network)
+                    (vpn, network, group)
                     for vpn in vpns
                     for network in (networks if vpn.module else [networks[0].direct])
                     if vpn.fits(network)
+                    for group in _groups([e for e in workloads if request.takes(network, e)])
                 ]
                 for tuning, entrant in shuffled(itertools.product(request.tunings, entrants)):
-                    yield repeat, *entrant, tuning
+                    yield (repeat, *entrant[:2], tuning), entrant[2]
+
+
+def _groups(workloads: list[WorkloadChoice]) -> list[list[WorkloadChoice]]:
+    """Those that share a start."""
+    together = [each for each in workloads if not each.workload.own_start]
+    return [*filter(None, [together]), *([each] for each in workloads if each.workload.own_start)]
 
 
 def _steps(request: Request, workloads: list[WorkloadChoice], start: Start) -> Iterator[Step]:

@@ -26,7 +26,7 @@ from meshbench.workloads.support.scope import TrialScope
 _CALLER = "TCP caller"
 _LEAD_SECONDS = 2.5  # of replies before the event
 _HOLD_SECONDS = 5  # of replies after it, to count as back
-_POLL_SECONDS = 0.5
+_INTERVAL_SECONDS, _POLL_SECONDS = 0.045, 1.0
 _SMALL_MESSAGE, _FULL_SEGMENTS = 100, 4000
 _ETHERNET_MTU, _PING_HEADERS = 1500, {4: 28, 6: 48}
 _OWN_SETTINGS = {"duration": "outage", "mtu": "mtu-drop"}
@@ -87,7 +87,9 @@ class Recovery(Workload[RecoveryOptions]):
         caller = _converse(scope, _FULL_SEGMENTS if is_full_size else _SMALL_MESSAGE, longest)
         called = time.monotonic()
         hub = scope.mesh.testbed.hosts[0]
-        meter = PathMeter(scope.work_folder, (source, scope.target), hub, longest, size)
+        meter = PathMeter(
+            scope.work_folder, (source, scope.target), hub, longest, size, _INTERVAL_SECONDS
+        )
         scope.adopt(meter.job)
         scope.facts["caller_offset"] = round(called - meter.began, 3)
 

@@ -1,4 +1,4 @@
-"""path_meter TUNNEL PEER BYTES UNDERLAY HUB,... PEER,...: pings a peer, and watches the underlay.
+"""path_meter TUNNEL PEER BYTES INTERVAL UNDERLAY HUB,... PEER,...: pings a peer over a tunnel.
 
 It says "ready", and then prints stretches of time until TERM: the replies in each, and the bytes
 in large packets that the underlay carried from and to the hub's prefixes, and from the peer's.
@@ -19,7 +19,9 @@ import sys
 import time
 from functools import lru_cache
 
-_INTERVAL_SECONDS, _TICK_SECONDS, _LONGEST_STRETCH = 0.02, 0.1, 1.0
+_TICK_SECONDS, _LONGEST_STRETCH = 0.1, 1.0
+# Some VPNs work hard at each packet for a peer that they have not found yet.
+_EAGER_SECONDS, _PATIENT_INTERVAL_SECONDS = 2.0, 0.1
 _LARGE_BYTES = 400
 _EVERY_PROTOCOL = 3
 _ADDRESSES = {0x0800: (12, 4), 0x86DD: (8, 16)}  # by EtherType: where they begin, and their size
@@ -69,7 +71,7 @@ def _join(stretch: dict[str, float], tick: dict[str, float]) -> dict[str, float]
 
 
 def main() -> None:
-    tunnel, peer, size, underlay, hub_prefixes, peer_prefixes = sys.argv[1:]
+    tunnel, peer, size, interval, underlay, hub_prefixes, peer_prefixes = sys.argv[1:]
     version = 6 if ":" in peer else 4
     family, protocol = (socket.AF_INET6, 58) if version == 6 else (socket.AF_INET, 1)
     caller = socket.socket(family, socket.SOCK_RAW, protocol)
@@ -81,12 +83,14 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: stopped.append(True))
     request, began, now, due = _request(version, int(size)), time.monotonic(), 0.0, 0.0
     stretch: dict[str, float] = {}
+    is_answered = False
     print("ready", flush=True)
     while not stopped:
         tick = {"since": now, "until": now, "first": 0, "last": 0, **dict.fromkeys(_COUNTS, 0)}
         while now < tick["since"] + _TICK_SECONDS:
             if now >= due:
-                due = now + _INTERVAL_SECONDS
+                is_eager = is_answered or now < _EAGER_SECONDS
+                due = now + (float(interval) if is_eager else _PATIENT_INTERVAL_SECONDS)
                 with contextlib.suppress(OSError):  # no route, for the moment
                     caller.sendto(request, (peer, 0))
             ready = select.select([caller, wire], [], [], due - now)[0]
@@ -100,6 +104,7 @@ def main() -> None:
                     if reply[0] in (0, 129) and reply[4:] == request[4:]:
                         tick.update(first=tick["first"] or now, last=now)
                         tick["replies"] += 1
+                        is_answered = True
         stretch = _join(stretch, {**tick, "until": now})
     if stretch:
         print(json.dumps(stretch), flush=True)

@@ -16,7 +16,7 @@ PROBE_BYTES = 500
 _STEADY_SECONDS = 1.0  # for which a path must last, to count as found
 _READY_SECONDS = 30
 # The shortest silence that counts: right after an event, and later, when it could be a retransmit.
-_GAP_SECONDS, _LATER_GAP_SECONDS = 0.1, 0.5
+_GAP_SECONDS, _LATER_GAP_SECONDS = 0.15, 0.5
 _MOST, _STRAY = 0.5, 0.1  # shares of the replies' bytes
 
 
@@ -115,10 +115,18 @@ class PathMeter:
         hub: Host,
         seconds: float,
         size: int = PROBE_BYTES,
+        interval: float = 0.02,
     ) -> None:
         (source, target), self._size = link, size
         prefixes = (",".join(host.placement.sends_from) for host in (hub, target.host))
-        arguments = (source.interface, target.address, size, source.host.interface, *prefixes)
+        arguments = (
+            source.interface,
+            target.address,
+            size,
+            interval,
+            source.host.interface,
+            *prefixes,
+        )
         argv = folder.probe(source.host, "path_meter", *arguments)
         self.job = job = source.host.start(argv, deadline=seconds + _READY_SECONDS, role=METER)
         wait_until(lambda: job.output() or not job.running, _READY_SECONDS, interval=0.002)
