@@ -2,5 +2,5 @@
   question = "Behind which pairs of NAT does each VPN connect, directly, and how soon?";
   nat = "all";
   workloads = [ "traversal" ];
-  repeats = 5;
+  repeats = 6;
 }

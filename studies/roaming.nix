@@ -5,5 +5,5 @@
     "recovery"
     "idle"
   ];
-  repeats = 5;
+  repeats = 6;
 }

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from meshbench.model.metrics import headline_metric, metric_info
-from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING
+from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING, DIRECT
 from meshbench_analysis import tidy
 from meshbench_analysis.campaign import Campaign, Observation, common_finding
 from meshbench_analysis.findings import Finding, find, grouped
@@ -65,6 +65,7 @@ class Experiment:
     conditions: list[Condition]
     rows: list[Row]
     cells: dict[tuple[Row, Condition], CellResult]
+    on_other_paths: int = 0  # rows that it lacks because the NAT left them another path
 
     @property
     def common_facts(self) -> dict[str, str]:
@@ -99,6 +100,7 @@ class Experiment:
         subtitle = [
             {"": "", "1": "one start each"}.get(starts, f"median of {starts} starts"),
             f"{info.better} is better" if info.better else "",
+            f"without {self.on_other_paths} that took another path" if self.on_other_paths else "",
         ]
         return Grid(
             title=f"{self.title}: {info.title}",
@@ -212,6 +214,8 @@ def _experiments(
         if any(name == earlier.name for earlier in experiments):
             name = f"{name}-{len(experiments)}"
         title = WORKLOAD_TITLES.get(workload, workload)
+        elsewhere = _rows_on_other_paths(kinds, workload, unusual)
+        own += [f"path={DIRECT}"] if elsewhere and "path" not in unusual else []
         experiment = Experiment(
             workload=workload,
             variant=variant,
@@ -223,9 +227,25 @@ def _experiments(
             conditions=sorted({each for _, each in cells}, key=lambda each: each.place),
             rows=sorted({row for row, _ in cells}, key=by_name),
             cells=cells,
+            on_other_paths=len(elsewhere - {row for row, _ in cells}),
         )
         experiments.append(experiment)
     return experiments
+
+
+def _rows_on_other_paths(
+    kinds: dict[tuple[str, str], dict[tuple[Row, Condition], CellResult]],
+    workload: str,
+    unusual: dict[str, str],
+) -> set[Row]:
+    return {
+        row
+        for (name, _), cells in kinds.items()
+        for (row, _), cell in cells.items()
+        if name == workload
+        and cell.trials[0].nat
+        and {key for key, _ in cell.trials[0].unusual.items() ^ unusual.items()} == {"path"}
+    }
 
 
 def by_name(row: Row) -> tuple[bool, str, str]:

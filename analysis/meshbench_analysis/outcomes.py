@@ -14,7 +14,7 @@ SYMBOLS: dict[Grade, str] = {"good": "●", "fair": "◐", "bad": "✕", "unknow
 
 
 @dataclass(frozen=True)
-class Entry:
+class Tile:
     grade: Grade
     word: str
     detail: str = ""
@@ -37,7 +37,7 @@ class OutcomeTable:
     corner: str  # what the rows are
     rows: Sequence[Row]
     columns: Sequence[tuple[str, str]]  # a heading, and a line under it
-    entries: Sequence[Sequence[Entry | None]]
+    entries: Sequence[Sequence[Tile | None]]
     legend: str
 
 

@@ -24,7 +24,7 @@ WORKLOAD_TITLES = {
     "reboot": "Reboot",
     "traversal": "NAT traversal",
     "recovery": "Recovery",
-    "idle": "Idle",
+    "idle": "At rest",
 }
 
 

@@ -69,3 +69,13 @@ def test_hole_punching_is_counted_with_the_starts_that_never_connected():
     assert row["note"].startswith("3 of 5")
     assert entry == "direct, 3 of 5, 3.0 s, 1 relayed, 1 unreachable"
     assert conclude(analysis).overviews[0].columns[0][0] == "Home to mobile"
+
+
+def test_a_figure_of_one_path_says_so_and_counts_the_vpns_that_it_lacks():
+    measured, nat = [{"metrics": {"idle_traffic": 1}}], {"nat": "cgnat/cgnat"}
+    (relayed,) = observed("idle", nat | {"path": "relayed"}, measured)
+    relayed.trial = relayed.trial.model_copy(update={"vpn": "b"})
+    analysis = analyse([campaign_of([*observed("idle", nat, measured), relayed])])
+    grids = [each.grid("idle_traffic") for each in analysis.experiments]
+    assert "path=direct" in grids[0].title and "path=relayed" in grids[1].title
+    assert all("without 1 that took another path" in each.subtitle for each in grids)

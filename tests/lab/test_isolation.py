@@ -135,6 +135,12 @@ def test_it_runs_without_root(tmp_path):
     least = min(each.reading.metrics["rtt_min"] for each in Run(tmp_path / "run").results())
     assert least > 9  # the emulator may pass a packet a little early
 
+    options = ["--nat", "port-restricted/none", "--workload", "recovery:event=rebind,spread=0"]
+    options += ["--vpn", "internal", "--repeats", "1", "--profile", "duplicate 1%"]
+    done = as_nobody(*MESHBENCH, "run", *options, "--out", tmp_path / "nat")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [each.reading.metrics["recovered"] for each in Run(tmp_path / "nat").results()] == [1]
+
     if as_nobody("test", "-w", "/dev/net/tun").returncode and find_program("nebula"):
         refused = as_nobody(*MESHBENCH, "run", "--vpn", "nebula", "--out", tmp_path / "other")
         assert refused.returncode == 3 and "chmod 0666 /dev/net/tun" in refused.stderr

@@ -77,7 +77,7 @@ def test_a_wrong_option_is_named(options, complaint):
         ("clanModules/nebula/vpn.nix", "[ port ]", '[ "x" ]', "ports.udp.0"),
         ("clanModules/nebula/vpn.nix", 'title = "Nebula"', "title = 1 + { }", "title"),
         ("clanModules/nebula/vpn.nix", "family = 4;", "family = 4", r"\(line \d+\)"),
-        ("clanModules/nebula/vpn.nix", "hub.address", "hub.adress", "node.files.*adress"),
+        ("clanModules/nebula/vpn.nix", "hub.reach", "hub.raech", "node.files.*raech"),
         ("clanModules/nebula/vpn.nix", 'name = "nebula";', "", "node.services.0.name"),
         ("profiles/low.nix", "delay 2ms", "delay 2", "netem"),
         ("profiles/tuning/bbr.nix", '"fq"', '"fq; reboot"', "qdisc"),

@@ -88,7 +88,7 @@ def test_a_long_path_hides_no_missing_delay():
         ("reorder 5%", "needs a 'delay'"),
         ("delay 1ms reorder 5% ordered", "contradict"),
         ("reverse delay 1ms reverse", "given twice"),
-        ("corrupt 1%", "not one of"),
+        ("garble 1%", "not one of"),
         ("delay 1ms; reboot", "one of the units"),
     ],
 )

@@ -34,7 +34,7 @@ def test_a_damaged_or_missing_attempt_is_a_failed_trial(copy):
 
 
 def test_a_newer_format_is_refused(copy):
-    (copy / "manifest.json").write_text(json.dumps({"format": 3}))
+    (copy / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(BadInputError, match="Upgrade meshbench"):
         Run(copy)
 

@@ -67,7 +67,7 @@ def test_the_keys_of_a_deployed_vpn_are_not_quoted(tmp_path):
     (tmp_path / "psk").write_text("tangerine-walrus\n")
     hosts = [Here("lom", 1, "127.0.0.1", "lo")]
     rig = SimpleNamespace(hosts=hosts, deployed_daemons=lambda _: {"lom": Dying(tmp_path / "psk")})
-    rig.host = lambda name: hosts[0]
+    rig.host, rig.accesses = lambda name: hosts[0], {}
     vpn = SimpleNamespace(host_keys=Generator(secret=["psk"], script=""))
     mesh = Mesh(rig, SimpleNamespace(as_declared=True, module=SimpleNamespace(vpn=vpn)))
     with pytest.raises(HostError) as failure:

@@ -72,6 +72,15 @@ def test_nothing_begins_on_full_cores_beside_a_rerun_or_during_a_hush():
     turns.stop()
 
 
+def test_a_short_lull_on_full_cores_is_no_room_for_a_further_lab():
+    load = Dictated()
+    turns = Turns(8, load)
+    with turns.trial("long", 99, False, alone=False):
+        assert turns.tick()
+        load.between = lambda began, ended: Strain(1.9 if ended - began > 1 else 0, 0)
+        assert not turns.tick()
+
+
 @pytest.mark.parametrize(
     ("sharing", "is_spoiled"),
     [

@@ -16,7 +16,7 @@ from meshbench_analysis.figures.sheet import (
     wrapped,
 )
 from meshbench_analysis.grid import Grid
-from meshbench_analysis.outcomes import Entry, Grade, OutcomeTable
+from meshbench_analysis.outcomes import Grade, OutcomeTable, Tile
 from meshbench_analysis.scales import INK
 
 _FILLS: dict[Grade, str] = {
@@ -64,7 +64,7 @@ def outcome_grid(table: OutcomeTable) -> Figure:
 
 
 def _draw(
-    sheet: Sheet, entry: Entry, rest: str, corner: tuple[float, float], size: tuple[float, float]
+    sheet: Sheet, entry: Tile, rest: str, corner: tuple[float, float], size: tuple[float, float]
 ) -> None:
     (left, top), (across, down) = corner, size
     box = Rectangle((left + _GAP, top + _GAP), across - 2 * _GAP, down - 2 * _GAP)

@@ -16,7 +16,7 @@ from meshbench_analysis.gate.sequential import against_fair_coin, against_mean, 
 _FLOORS = {"s": 0.5, "%": 1.0}
 
 
-class Answer(StrEnum):
+class GateAnswer(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     UNDECIDED = "undecided"
@@ -34,7 +34,7 @@ class StartResult:
 
 @dataclass(frozen=True)
 class Decision:
-    answer: Answer
+    answer: GateAnswer
     why: str
     starts: int
     old: float | None = None  # the median
@@ -54,7 +54,7 @@ def decide_cell(pairs: Pairs, metric: str, threshold: float, risk: float) -> Dec
     setbacks = [each for old, new in pairs if (each := _setback(old, new, metric))]
     gains = sum(bool(_setback(new, old, metric)) for old, new in pairs)
 
-    def decision(answer: Answer, why: str) -> Decision:
+    def decision(answer: GateAnswer, why: str) -> Decision:
         old, new = (
             (_median(metric, side) for side in zip(*pairs, strict=True)) if pairs else (None, None)
         )
@@ -63,23 +63,25 @@ def decide_cell(pairs: Pairs, metric: str, threshold: float, risk: float) -> Dec
 
     told = f"in {len(setbacks)} of {len(pairs)} repeats, {statistics.mode(setbacks or [''])}"
     if against_fair_coin(len(setbacks), gains) >= bar:
-        return decision(Answer.FAIL, told)
+        return decision(GateAnswer.FAIL, told)
     is_harm_up = info.better == "lower"
     limit = math.log1p(threshold if is_harm_up else -threshold)
     is_clear = bool(shifts) and against_mean(shifts, limit) >= bar
     if is_clear and not info.yes_or_no and (statistics.fmean(shifts) > limit) == is_harm_up:
-        return decision(Answer.FAIL, f"worse by more than {threshold * 100:g}%")
+        return decision(GateAnswer.FAIL, f"worse by more than {threshold * 100:g}%")
     if len(setbacks) > gains:
-        return decision(Answer.UNDECIDED, told)
+        return decision(GateAnswer.UNDECIDED, told)
     if len(pairs) < STARTS_FOR_INTERVAL:
-        return decision(Answer.UNDECIDED, f"it takes {STARTS_FOR_INTERVAL} repeats to pass")
+        return decision(GateAnswer.UNDECIDED, f"it takes {STARTS_FOR_INTERVAL} repeats to pass")
     if not values or info.yes_or_no:
         if values or all(old.is_finding for old, _ in pairs):
-            return decision(Answer.PASS, "it does no worse than before")
-        return decision(Answer.UNDECIDED, f"no repeat has a value for both: {pairs[-1][0].mishap}")
+            return decision(GateAnswer.PASS, "it does no worse than before")
+        return decision(
+            GateAnswer.UNDECIDED, f"no repeat has a value for both: {pairs[-1][0].mishap}"
+        )
     if is_clear:
-        return decision(Answer.PASS, f"not worse by more than {threshold * 100:g}%")
-    return decision(Answer.UNDECIDED, "the interval still holds the threshold")
+        return decision(GateAnswer.PASS, f"not worse by more than {threshold * 100:g}%")
+    return decision(GateAnswer.UNDECIDED, "the interval still holds the threshold")
 
 
 def decide_expectation(
@@ -87,9 +89,9 @@ def decide_expectation(
 ) -> Decision:
     """Of the usual start. One without the value does not meet it."""
     met = sum(bounds[0] <= each.metrics.get(metric, math.nan) <= bounds[1] for each in starts)
-    missed, answer = len(starts) - met, Answer.UNDECIDED
+    missed, answer = len(starts) - met, GateAnswer.UNDECIDED
     if against_fair_coin(max(met, missed), min(met, missed)) >= -math.log(risk):
-        answer = Answer.PASS if met > missed else Answer.FAIL
+        answer = GateAnswer.PASS if met > missed else GateAnswer.FAIL
     why = f"met in {met} of {len(starts)} starts"
     if starts and not any(metric in each.metrics for each in starts):
         why += f", none of which gave {metric}"

@@ -6,18 +6,18 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from meshbench.model.metrics import metric_info
-from meshbench_analysis.gate.decisions import Answer
+from meshbench_analysis.gate.decisions import GateAnswer
 from meshbench_analysis.gate.referee import Question, Referee
 from meshbench_analysis.markdown import markdown_table, markdown_text
 from meshbench_analysis.output import output_folder
 from meshbench_analysis.text import number, one_line
 
 _HEADLINES = {
-    Answer.PASS: "no worse than before",
-    Answer.FAIL: "worse than before",
-    Answer.UNDECIDED: "undecided",
+    GateAnswer.PASS: "no worse than before",
+    GateAnswer.FAIL: "worse than before",
+    GateAnswer.UNDECIDED: "undecided",
 }
-_JUNIT_TAGS = {Answer.FAIL: "failure", Answer.UNDECIDED: "skipped"}
+_JUNIT_TAGS = {GateAnswer.FAIL: "failure", GateAnswer.UNDECIDED: "skipped"}
 
 
 def write_gate(referee: Referee, vpn: str, versions: Sequence[str], out: Path) -> str:
@@ -42,8 +42,8 @@ def _markdown(referee: Referee, vpn: str, versions: Sequence[str]) -> str:
         metric = f"{question.metric} ({info.unit})" if info.unit else question.metric
         values = [old, new, change, str(decision.starts)]
         rows.append([question.title, metric, *values, decision.answer, decision.why])
-    header = ["Cell", "Metric", "Old", "New", "New over old", "Repeats", "Answer", "Why"]
-    failed = [each for each in referee.questions if each.decision.answer is Answer.FAIL]
+    header = ["Cell", "Metric", "Old", "New", "New over old", "Repeats", "GateAnswer", "Why"]
+    failed = [each for each in referee.questions if each.decision.answer is GateAnswer.FAIL]
     is_unmet = failed and all(each.bound for each in failed)
     headline = "an expectation is not met" if is_unmet else _HEADLINES[referee.answer]
     lines = [
@@ -53,7 +53,7 @@ def _markdown(referee: Referee, vpn: str, versions: Sequence[str]) -> str:
         f"The builds were interleaved, and the threshold is {referee.threshold * 100:g}%. "
         "Old and New are medians. The intervals hold all at once, and at every look.",
     ]
-    if referee.answer is Answer.UNDECIDED:
+    if referee.answer is GateAnswer.UNDECIDED:
         lines.append(
             "A larger `--budget` or `--threshold`, or a quieter machine, would decide more."
         )
@@ -64,9 +64,9 @@ def _junit(questions: Sequence[Question], vpn: str) -> str:
     answers = [each.decision.answer for each in questions]
     counts = {
         "tests": len(answers),
-        "failures": answers.count(Answer.FAIL),
+        "failures": answers.count(GateAnswer.FAIL),
         "errors": 0,
-        "skipped": answers.count(Answer.UNDECIDED),
+        "skipped": answers.count(GateAnswer.UNDECIDED),
     }
     root, name = ElementTree.Element("testsuites"), f"meshbench gate: {one_line(vpn)}"
     suite = ElementTree.SubElement(

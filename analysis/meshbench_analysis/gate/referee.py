@@ -15,8 +15,8 @@ from meshbench.model.trial import DEFAULT_TUNING, CellKey, Status
 from meshbench.workloads.registry import WORKLOADS
 from meshbench_analysis.evidence.verdicts import RISK
 from meshbench_analysis.gate.decisions import (
-    Answer,
     Decision,
+    GateAnswer,
     StartResult,
     decide_cell,
     decide_expectation,
@@ -40,7 +40,9 @@ class Question:
     place: Place
     bound: Bound | None  # none: is the new build worse than the old?
     metric: str = ""
-    decision: Decision = field(default=Decision(Answer.UNDECIDED, "it has not been measured", 0))
+    decision: Decision = field(
+        default=Decision(GateAnswer.UNDECIDED, "it has not been measured", 0)
+    )
 
     @property
     def title(self) -> str:
@@ -73,10 +75,12 @@ class Referee:
         self._failed_starts: dict[int, str] = {}  # by block
 
     @property
-    def answer(self) -> Answer:
+    def answer(self) -> GateAnswer:
         answers = {each.decision.answer for each in self.questions}
         return next(
-            each for each in (Answer.FAIL, Answer.UNDECIDED, Answer.PASS) if each in answers
+            each
+            for each in (GateAnswer.FAIL, GateAnswer.UNDECIDED, GateAnswer.PASS)
+            if each in answers
         )
 
     def begin(self, plan: Plan) -> None:
@@ -90,7 +94,9 @@ class Referee:
             self.questions += [Question(place, bound) for bound in asked]
 
     def has_enough(self, cell: CellKey) -> bool:
-        still_open = (each for each in self.questions if each.decision.answer is Answer.UNDECIDED)
+        still_open = (
+            each for each in self.questions if each.decision.answer is GateAnswer.UNDECIDED
+        )
         wanting = [
             e for e in still_open if e.place == cell[1:] and (cell[0] == self._new or not e.bound)
         ]
@@ -112,7 +118,7 @@ class Referee:
         builds = [self._new] if question.bound else [self._old, self._new]
         rows: list[list[StartResult]] = []
         risk, repeat = RISK / len(self.questions), 1
-        while question.decision.answer is Answer.UNDECIDED:
+        while question.decision.answer is GateAnswer.UNDECIDED:
             sides = [self._planned.get(((b, *question.place), repeat), []) for b in builds]
             if not all(side and all(t.position in self._rulings for t in side) for side in sides):
                 return

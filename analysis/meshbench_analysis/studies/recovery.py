@@ -12,7 +12,7 @@ from meshbench.workloads.support.disruptions import STRIKES
 from meshbench_analysis.campaign import Observation
 from meshbench_analysis.experiments import Analysis, CellResult, by_name
 from meshbench_analysis.grid import Row
-from meshbench_analysis.outcomes import Entry, Grade, OutcomeTable
+from meshbench_analysis.outcomes import Grade, OutcomeTable, Tile
 from meshbench_analysis.studies.grouping import tables_of
 from meshbench_analysis.text import distinct, labels, seconds_text, slug
 from meshbench_analysis.tidy import over
@@ -90,7 +90,7 @@ def _recoveries(where: str, name: str, table: dict[Row, list[CellResult]]) -> Re
     return Recoveries(downtimes, timelines)
 
 
-def _entry(cells: Sequence[CellResult]) -> Entry:
+def _entry(cells: Sequence[CellResult]) -> Tile:
     """Trials that began on different paths are never pooled: the rarer path's are only counted."""
     cell = max(cells, key=lambda each: sum(trial.ok for trial in each.trials))
     trials = [each for each in cell.trials if each.ok]
@@ -103,11 +103,11 @@ def _entry(cells: Sequence[CellResult]) -> Entry:
     if not trials:
         word, count = others.most_common(1)[0]
         grade: Grade = "bad" if word in ("unreachable", "stalled") else "unknown"
-        return Entry(grade, word, f"{count} of {others.total()}", anchor=cell.anchor)
+        return Tile(grade, word, f"{count} of {others.total()}", anchor=cell.anchor)
     median = statistics.median(each.value_or_infinity("downtime") or 0 for each in trials)
     back, lived = (sum(each.metrics[name] for each in trials) for name in ("recovered", "survived"))
     is_quick = median < _QUICK_SECONDS and back == len(trials)
-    return Entry(
+    return Tile(
         grade="bad" if median == math.inf else "good" if is_quick else "fair",
         word=over(trials, "downtime") if median == math.inf else seconds_text(median),
         detail=f"back {back:g} of {len(trials)}, TCP {lived:g}",

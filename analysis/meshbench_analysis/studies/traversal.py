@@ -9,7 +9,7 @@ from meshbench.model.trial import DIRECT, MIXED, RELAYED, Status
 from meshbench_analysis.campaign import Observation
 from meshbench_analysis.experiments import Analysis, CellResult, by_name
 from meshbench_analysis.grid import Row
-from meshbench_analysis.outcomes import Entry, Grade, OutcomeTable
+from meshbench_analysis.outcomes import Grade, OutcomeTable, Tile
 from meshbench_analysis.studies.grouping import tables_of
 from meshbench_analysis.text import distinct, listed, seconds_text, slug
 
@@ -47,7 +47,7 @@ def nat_matrices(analysis: Analysis) -> list[NatMatrix]:
     ]
 
 
-def entry_of(cells: Sequence[CellResult]) -> Entry:
+def entry_of(cells: Sequence[CellResult]) -> Tile:
     trials = [trial for cell in cells for trial in cell.trials]
     outcomes = Counter(map(_outcome, trials))
     # A tie goes to the worse outcome, and a harness's failure never hides a finding.
@@ -57,7 +57,7 @@ def entry_of(cells: Sequence[CellResult]) -> Entry:
     detail = [f"{outcomes[usual]} of {len(trials)}"]
     detail += [seconds_text(statistics.median(times))] if times else []
     rest = ", ".join(f"{count} {word}" for word, count in outcomes.items() if word != usual)
-    return Entry(_GRADES.get(usual, "unknown"), usual, ", ".join(detail), rest, cells[0].anchor)
+    return Tile(_GRADES.get(usual, "unknown"), usual, ", ".join(detail), rest, cells[0].anchor)
 
 
 def _outcome(trial: Observation) -> str:
@@ -117,5 +117,5 @@ def _overview_columns(
             yield pair, (listed([kind for kind in kinds if kind in pair]), "")
 
 
-def _entry(cells: dict[Kinds, list[CellResult]], pair: Kinds) -> Entry | None:
+def _entry(cells: dict[Kinds, list[CellResult]], pair: Kinds) -> Tile | None:
     return entry_of(cells[pair]) if pair in cells else None

@@ -20,7 +20,7 @@ from meshbench.plan.options import RunOptions, parse_duration, parse_percentage
 from meshbench.plan.request import Request, resolve
 from meshbench.results.manifest import Manifest
 from meshbench.results.run import Run
-from meshbench_analysis.gate.decisions import Answer
+from meshbench_analysis.gate.decisions import GateAnswer
 from meshbench_analysis.gate.formats import write_gate
 from meshbench_analysis.gate.referee import Bound, Referee
 
@@ -84,7 +84,7 @@ def run_gate(asked: RunOptions, own: GateOptions, out: Path | None, dry_run: boo
             ]:
                 progress.say(line)
             undecided = CANNOT_BE_TESTED if own.bisect else UNDECIDED
-            return {Answer.PASS: 0, Answer.FAIL: 1}.get(referee.answer, undecided)
+            return {GateAnswer.PASS: 0, GateAnswer.FAIL: 1}.get(referee.answer, undecided)
 
         try:
             launch(request, folder, begin, referee.has_enough)

@@ -22,6 +22,8 @@ _QUIET = 0.3
 _FULL = {True: 0.6, False: 0.8}  # by whether a trial that times milliseconds is among them
 
 _TICK_SECONDS, _GLANCE_SECONDS = 0.04, 0.15
+# A lab that began in every short lull would keep the cores full.
+_LONG_LOOK_SECONDS, _STRAINED = 2, 0.7
 # Most work begins with a burst of programs, and then waits.
 _BURST_CORES, _BURST_SECONDS = 0.35, 0.4
 # To try a longer trial alone first would stop all others for more than a wrong guess costs.
@@ -78,7 +80,8 @@ class Turns:
             # A trial that must be alone waits for the long ones anyway, and holds no lab back.
             has_long = any(each.kind and not each.is_delicate for each in self._running)
             is_held = any(each.cores is not None or not has_long for each in self._waiting)
-            return not is_held and self._has_room_for(Turn(None, 0))
+            is_strained = has_long and self._busy_share(_LONG_LOOK_SECONDS) >= _STRAINED
+            return not (is_held or is_strained) and self._has_room_for(Turn(None, 0))
 
     def chore(self, cores: float = 0.0) -> contextlib.AbstractContextManager[Turn]:
         return self._taking(Turn(None, cores))
@@ -197,9 +200,9 @@ class Turns:
         wanted = sum(each.cores_at(now) for each in together) / self._log.cores
         return wanted <= full and self._busy_share() < full
 
-    def _busy_share(self) -> float:
+    def _busy_share(self, seconds: float = _GLANCE_SECONDS) -> float:
         now, log = time.monotonic(), self._log
-        return log.between(now - _GLANCE_SECONDS, now).busy_cores / log.cores if log else 0
+        return log.between(now - seconds, now).busy_cores / log.cores if log else 0
 
     def _sample(self) -> None:
         if self._log:

@@ -93,7 +93,7 @@ def _require_same_builds(runs: Sequence[Run]) -> None:
             for mesh in run.meshes
             if mesh.binaries and not mesh.error
         }
-        rig = {"rig or impairment": (run.manifest.rig.kind, run.manifest.rig.backend)}
+        rig = {"rig or impairment": run.manifest.rig.model_dump(exclude={"description"})}
         for what, found in {**builds, **rig}.items():
             expected, source = known.setdefault(what, (found, run))
             if found != expected:

@@ -34,7 +34,7 @@ _DAY_SECONDS, _MIB = 86400, 2**20
 
 
 class IdleOptions(Options):
-    # Twice the 125 s after which a WireGuard peer that sends keepalives shakes hands again.
+    # Two whole cycles of the commonest rekeying, which comes every 125 s.
     duration: Seconds = 250
     settle: Annotated[float, Field(ge=0, le=3600)] = 60  # some stay lively for a while after use
     limit: Seconds = 120
