@@ -20,6 +20,11 @@ class Tile:
     detail: str = ""
     rest: str = ""  # what the other trials gave
     anchor: str = ""
+    tally: str = ""  # such as 4/5, where the trials differ
+
+    @property
+    def brief(self) -> str:
+        return f"{self.word} {self.tally}".strip()
 
     @property
     def symbol(self) -> str:

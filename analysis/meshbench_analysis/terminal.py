@@ -73,12 +73,17 @@ def _table(card: Scorecard, console: Console) -> Table:
 
 
 def _outcomes(outcomes: OutcomeTable, console: Console) -> Table:
+    """Each entry is whole if there is room for that."""
+    columns = zip(*outcomes.entries, strict=True)
+    widths = [GAP + max(len(str(each or "")) for each in column) for column in columns]
+    has_room = max(len(row.title) for row in outcomes.rows) + sum(widths) <= console.width
     table = Table(box=None, pad_edge=False, padding=(0, 0, 0, GAP))
     table.add_column(_text(outcomes.subtitle, console), overflow="fold")
     for heading, _ in outcomes.columns:
         table.add_column(_text(heading, console), overflow="fold")
     for row, entries in zip(outcomes.rows, outcomes.entries, strict=True):
-        texts = (_text(str(each or ""), console) for each in entries)
+        words = ((str(each) if has_room else each.brief) if each else "" for each in entries)
+        texts = (_text(each, console) for each in words)
         table.add_row(_text(row.title, console), *texts)
     return table
 

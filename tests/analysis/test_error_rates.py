@@ -22,7 +22,10 @@ from meshbench_analysis.findings import grouped
 
 SCALE = int(os.environ.get("MESHBENCH_SIMULATIONS", "1"))  # more of them give the rates exactly
 TRIES = 100 * SCALE
-EVERY_WORKLOAD = tuple(name for name, each in WORKLOADS.items() if not each.events)
+ON_THEIR_OWN_NETWORKS = ("traversal", "recovery", "idle")
+EVERY_WORKLOAD = tuple(
+    name for name, each in WORKLOADS.items() if not (each.events or name in ON_THEIR_OWN_NETWORKS)
+)
 DESIGNS = {
     "default": {},
     "standard": {"preset": "standard", "workloads": EVERY_WORKLOAD},

@@ -37,16 +37,8 @@ def start_long_trial(out):
     require("nebula", "iperf3")
     options = ["--vpn", "nebula", "--profile", "delay 1ms rate 20mbit", "--duration", "60"]
     # With this seed the VPN goes first.
-    options += [
-        "--workload",
-        "ping:duration=0.1,tcp",
-        "--seed",
-        "1",
-        "--repeats",
-        "1",
-        "--out",
-        str(out),
-    ]
+    options += ["--workload", "ping:duration=0.1,tcp", "--seed", "1", "--jobs", "1"]
+    options += ["--repeats", "1", "--out", str(out)]
     environment = {**os.environ, "TEST_MARK": str(out)}
     runner = subprocess.Popen(
         [*MESHBENCH, "run", *options], env=environment, stdout=subprocess.PIPE, text=True
@@ -135,7 +127,7 @@ def test_it_runs_without_root(tmp_path):
     least = min(each.reading.metrics["rtt_min"] for each in Run(tmp_path / "run").results())
     assert least > 9  # the emulator may pass a packet a little early
 
-    options = ["--nat", "port-restricted/none", "--workload", "recovery:event=rebind,spread=0"]
+    options = ["--nat", "same-lan", "--workload", "recovery:event=rebind,spread=0"]
     options += ["--vpn", "internal", "--repeats", "1", "--profile", "duplicate 1%"]
     done = as_nobody(*MESHBENCH, "run", *options, "--out", tmp_path / "nat")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -3,7 +3,10 @@
 import pytest
 
 from meshbench.model.errors import MissingRequirementError
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
 from meshbench.rigs.lab.testbed import Lab
+from meshbench.workloads.support.pings import parse_pings, ping_command
 from running import measure, metrics
 
 pytestmark = pytest.mark.alone
@@ -24,6 +27,15 @@ def test_a_word_is_verified(verify, words, loaded, complaint):
         assert [check.problem for check in verify(lab, words)] == ["", ""]
         with pytest.raises(MissingRequirementError, match=complaint):
             verify(lab, words, loaded)
+
+
+def test_a_damaged_reply_is_lost_and_never_timed():
+    with Lab(["near", "far"]) as lab:
+        near, far = lab.hosts
+        lab.apply(Impair(parse_netem("delay 5ms corrupt 25%")))
+        done = near.start(ping_command(far.address, 400, 0.005, 0.1), deadline=30).finish()
+    pings = parse_pings(done)
+    assert not (pings.altered or pings.clock_stepped) and 30 < pings.loss_percent < 55
 
 
 def test_a_pasted_line_is_measured(tmp_path):

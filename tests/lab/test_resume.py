@@ -77,7 +77,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):
     script = """
     disk=$1; shift
     mount -t tmpfs -o size=64k small "$disk"
-    "$@" run --vpn internal --workload ping --duration 0.5 --repeats 3 --out "$disk/run"
+    "$@" run --vpn internal --workload ping --duration 0.5 --repeats 3 --jobs 1 --out "$disk/run"
     echo "stopped with $? after $(ls "$disk/run/attempts" | wc -l)"
     mount -o remount,size=50m "$disk"
     "$@" resume "$disk/run" > /dev/null && ls "$disk/run/attempts" | wc -l

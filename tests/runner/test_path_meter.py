@@ -42,3 +42,9 @@ def test_replies_that_were_under_way_do_not_hide_the_silence_after_them():
     assert metered("ddd..rr.rr").silences(2.9) == [(2.99, 5.01), (6.99, 8.01)]
     assert metered("ddd...").silences(2.9) == [(2.99, 6)]
     assert metered("dddddd").silences(2.9) == []
+
+
+def test_calls_to_a_hub_that_is_gone_leave_the_path_direct():
+    calls = {"replies": 5, "from_hub": 2304, "to_hub": 9000, "from_peer": 2960}
+    burst = Stretch(since=3, until=3.1, first=3.01, last=3.09, **calls)
+    assert Metered([*metered("ddd").stretches, burst]).path_at(3.1) == "direct"

@@ -5,7 +5,7 @@ import pytest
 
 from meshbench.catalog.loading import load_catalog
 from meshbench.catalog.nix import declarations_root
-from vpns.variants import ALL_PASSED, meshbench, outcomes
+from vpns.variants import FLAT_ONLY, meshbench, outcomes
 
 
 def files_under(folder):
@@ -19,7 +19,7 @@ def test_a_new_vpn_passes_the_check_as_it_is_written(tunnels, tmp_path):
     assert f"doctor --vpn acme-with-a-very-long-name --modules '{modules}'" in written.stdout
 
     checked = meshbench("doctor", "--vpn", "acme-with-a-very-long-name", "--modules", modules)
-    assert (checked.returncode, outcomes(checked.stdout)) == (0, ALL_PASSED), checked.stdout
+    assert (checked.returncode, outcomes(checked.stdout)) == (0, FLAT_ONLY), checked.stdout
 
 
 def test_nothing_outside_its_folder_changes(nix, tmp_path, monkeypatch):

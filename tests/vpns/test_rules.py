@@ -13,7 +13,7 @@ from meshbench.doctor.conformance.command import check_vpns
 from meshbench.model.errors import MeshbenchError
 from meshbench.provision.scaffold import write_module
 from meshbench.system.scrubbing import Secrets
-from vpns.variants import ALL_PASSED, outcomes, write_variant
+from vpns.variants import ALL_PASSED, FLAT_ONLY, outcomes, write_variant
 
 # Both are the lab's own: its centre, and the check's stand-in resolver.
 PHONES_HOME = f"""after node ''
@@ -121,7 +121,7 @@ def check(tunnels, tmp_path, capsys, monkeypatch):
 def test_a_broken_module_fails_its_rule(check, fault):
     rule, reasons, *changes = BROKEN[fault]
     printed = check(*changes)
-    assert outcomes(printed) == ALL_PASSED | {rule: "failed"}, printed
+    assert outcomes(printed) == ALL_PASSED | {"nat": "not checked", rule: "failed"}, printed
     for reason in reasons:
         assert reason in printed
 
@@ -147,7 +147,7 @@ def test_nothing_passes_when_the_keys_cannot_be_made(check):
 
 def test_declared_contacts_pass_and_are_shown(check):
     printed = check(PHONES_HOME, '{ contacts = [ "gateway" "*.vpn.invalid" ]; }', passes=True)
-    assert outcomes(printed) == ALL_PASSED
+    assert outcomes(printed) == FLAT_ONLY
     assert "gateway, updates.vpn.invalid, as declared" in printed
 
 

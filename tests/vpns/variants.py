@@ -45,3 +45,4 @@ ALL_PASSED = dict.fromkeys(
     ["meshes", "full-size", "direct", "restart", "contacts", "leftovers", "secrets", "nat"],
     "passed",
 )
+FLAT_ONLY = ALL_PASSED | {"nat": "not declared"}

@@ -22,6 +22,7 @@ _QUICK_SECONDS = 5
 _LEGEND = (
     "Each entry gives the median time without replies, in how many trials the replies came back, "
     "in how many the TCP connection lived on, and the path before and after. "
+    "A path that ends relayed may be so in one direction only. "
     f"A full circle is a median under {_QUICK_SECONDS} s with every trial back."
 )
 
@@ -113,6 +114,7 @@ def _entry(cells: Sequence[CellResult]) -> Tile:
         detail=f"back {back:g} of {len(trials)}, TCP {lived:g}",
         rest=", ".join([_paths(trials), *(f"{n} {word}" for word, n in others.items())]),
         anchor=cell.anchor,
+        tally=f"({back:g}/{len(trials)} back)" if 0 < back < len(trials) else "",
     )
 
 

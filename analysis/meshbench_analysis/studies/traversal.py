@@ -57,7 +57,9 @@ def entry_of(cells: Sequence[CellResult]) -> Tile:
     detail = [f"{outcomes[usual]} of {len(trials)}"]
     detail += [seconds_text(statistics.median(times))] if times else []
     rest = ", ".join(f"{count} {word}" for word, count in outcomes.items() if word != usual)
-    return Tile(_GRADES.get(usual, "unknown"), usual, ", ".join(detail), rest, cells[0].anchor)
+    tally = f"{outcomes[usual]}/{len(trials)}" if rest else ""
+    grade = _GRADES.get(usual, "unknown")
+    return Tile(grade, usual, ", ".join(detail), rest, cells[0].anchor, tally)
 
 
 def _outcome(trial: Observation) -> str:

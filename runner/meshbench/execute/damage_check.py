@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from meshbench.execute.bottleneck_check import HostPair
+from meshbench.model.errors import MissingRequirementError
 from meshbench.model.impairment import Impairment
-from meshbench.system.host import Host, in_parallel
+from meshbench.system.host import Host, in_parallel, shell
 
 _PING_HEADERS = 28
 _PINGS = 30
@@ -18,6 +19,19 @@ def damaged_pings(hosts: Sequence[Host], netem: Impairment) -> int:
         return int(dict(zip(*map(str.split, lines), strict=True))["InCsumErrors"])
 
     return sum(in_parallel(count, hosts)) if netem.corrupt else 0
+
+
+def require_checked_replies(hosts: Sequence[Host], netem: Impairment) -> None:
+    """On a raw socket, ping takes a damaged reply for a good one, whatever time it then holds."""
+    for host in hosts if netem.corrupt else ():
+        said = host.succeed(shell("id -g; cat /proc/sys/net/ipv4/ping_group_range"))
+        group, least, most = map(int, said.split())
+        if not least <= group <= most:
+            raise MissingRequirementError(
+                f"Under `corrupt`, ping on {host.name} would count damaged replies. Run "
+                "`sysctl net.ipv4.ping_group_range='0 2147483647'` there, so that its kernel "
+                "checks them."
+            )
 
 
 def mtu_discrepancy(netem: Impairment, link: HostPair) -> str:

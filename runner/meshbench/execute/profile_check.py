@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from meshbench.execute.bottleneck_check import CheckedBottleneck, HostPair, check_bottlenecks
-from meshbench.execute.damage_check import damaged_pings, mtu_discrepancy
+from meshbench.execute.damage_check import damaged_pings, mtu_discrepancy, require_checked_replies
 from meshbench.execute.evidence import minus
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import Impair
@@ -53,6 +53,7 @@ def apply_profile(
                 "Let the hosts reach each other, by ICMP too."
             )
     testbed.apply(Impair(netem, network.impair, seed))
+    require_checked_replies(testbed.edges, netem)
 
     pending, checks = list(clean), list[ProfileCheck]()
     for _ in range(_TRIES):

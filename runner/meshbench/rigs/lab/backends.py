@@ -67,6 +67,9 @@ class Backend(ABC):
 
     def _set_downlinks(self, netem: Impairment, use_netem: bool) -> None:
         network.set_downlinks(self._centre, self._hosts, netem, use_netem, self._ipv6_prefix)
+        if netem.corrupt:  # only on its own kind of socket does ping get no damaged replies
+            allow = shell('echo "$(id -g) $(id -g)" > /proc/sys/net/ipv4/ping_group_range')
+            in_parallel(lambda host: host.succeed(allow), self._hosts)
 
 
 def has_netem(centre: Host) -> bool:

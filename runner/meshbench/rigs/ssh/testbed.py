@@ -84,9 +84,10 @@ class SshTestbed(Testbed):
         self.hosts = [SshHost(target, self._folder, run_id) for target in self._targets]
         surveys = in_parallel(lambda host: survey(host, self._programs), self.hosts)
         self._surveys = {host.name: found for host, found in zip(self.hosts, surveys, strict=True)}
+        doubt = "" if any(found.problems for found in surveys) else self._find_nat()
         in_parallel(self._check_routes, self.hosts)
-        if not any(found.problems for found in surveys):
-            self._find_nat()
+        if doubt and not any(found.problems for found in surveys):
+            surveys[0].problems.append(doubt)
         self._check_twins()
         self._refuse_if_unready()
 
@@ -206,12 +207,14 @@ class SshTestbed(Testbed):
         in_parallel(LeaseHolder.read_counters, self._holders.values())
         return [holder.filters for holder in self._holders.values()]
 
-    def _find_nat(self) -> None:
+    def _find_nat(self) -> str:
+        """Returns why it cannot tell, if so."""
         try:
             if found := nat.find_nat(self.hosts):
                 self.beacon, self.accesses = found.beacon, found.accesses
         except HostError as error:
-            self._surveys[self.hosts[0].name].problems.append(str(error))
+            return str(error)
+        return ""
 
     def _check_twins(self) -> None:
         """Behind NAT, two homes may well use the same private address."""
@@ -227,6 +230,8 @@ class SshTestbed(Testbed):
         """Filters on the underlay's device see nothing of a peer that is reached another way."""
         problems = self._surveys[host.name].problems
         peers = [peer for peer in self.hosts if peer.address not in ("", host.address)]
+        if self.accesses:
+            peers = [peer for peer in peers if peer.address in peer.placement.reached_at]
         if peers and host.address:
             script = 'for peer; do ip -o route get "$peer" 2> /dev/null || echo; done'
             try:

@@ -13,6 +13,7 @@ from meshbench.workloads.support.work_folder import WorkFolder
 
 METER = "path meter"
 PROBE_BYTES = 500
+_USUAL = 0.7  # a share of the replies
 _STEADY_SECONDS = 1.0  # for which a path must last, to count as found
 _READY_SECONDS = 30
 # The shortest silence that counts: right after an event, and later, when it could be a retransmit.
@@ -91,6 +92,10 @@ class Metered:
         """Of the last replies until then; empty if there were none."""
         earlier = [each for each in self.answered if each.last <= seconds]
         recent = [e for e in earlier if e.last > earlier[-1].last - 2 * _STEADY_SECONDS]
+        # A burst of calls to a hub that is gone does not make the path any less direct.
+        direct = sum(each.replies for each in recent if self._path([each]) == DIRECT)
+        if direct > _USUAL * sum(each.replies for each in recent):
+            return DIRECT
         return self._path(recent) if recent else ""
 
     def _path(self, stretches: Sequence[Stretch]) -> str:

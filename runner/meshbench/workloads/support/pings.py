@@ -20,7 +20,6 @@ _REPLY = re.compile(
 )
 _SENT = re.compile(r"^(\d{1,12}) packets transmitted", re.MULTILINE)
 _ALTERED = re.compile(r"^wrong data byte|\(truncated\)", re.MULTILINE)
-_DAMAGED = re.compile(r"^.*BAD CHECKSUM.*(?:\nwrong data byte.*(?:\n#.*)*)?", re.MULTILINE)
 _SEQUENCE_SPACE = 2**16
 # A percentile is given only if a sample could lie beyond it.
 _PERCENTILES = {"rtt_p50": 0.5, "rtt_p90": 0.9, "rtt_p99": 0.99, "rtt_p999": 0.999}
@@ -64,8 +63,6 @@ def parse_pings(command: Command) -> Pings:
     """ping's exit status is ignored: it only says whether replies were lost."""
     require_in_time(command, "ping")
     text = command.stdout.replace("\r\n", "\n")
-    # What the link itself damaged was not delivered, and ping's remarks on it mean nothing.
-    text, damaged = _DAMAGED.subn("", text)
     summary = _SENT.search(text)
     if summary is None or int(summary[1]) == 0:
         raise failure(command, "ping", "sent nothing, or was cut short")
@@ -77,7 +74,7 @@ def parse_pings(command: Command) -> Pings:
         latest = int(line["seq"]) + laps * _SEQUENCE_SPACE
         if latest in replies or "DUP" in line["marks"]:
             duplicates += 1
-        else:
+        elif "BAD CHECKSUM" not in line["marks"]:
             clock = _number(line["clock"]) if line["clock"] else None
             replies[latest] = Reply(latest, _number(line["rtt"]), int(line["bytes"]), clock)
     if max([len(replies), *replies]) > int(summary[1]):
@@ -86,14 +83,13 @@ def parse_pings(command: Command) -> Pings:
     stamps = [reply.clock for reply in answers if reply.clock is not None]
     # ping times by the time of day, and prints a negative time as 0.
     possible = all(0 < reply.rtt_ms <= longest_seconds(command) * 1e3 for reply in answers)
-    stepped = not possible or clock_stepped(command, stamps, heeds_warning=not damaged)
+    stepped = not possible or clock_stepped(command, stamps)
     return Pings(int(summary[1]), answers, duplicates, stepped, bool(_ALTERED.search(text)))
 
 
-def clock_stepped(ping: Command, stamps: Sequence[float], heeds_warning: bool = True) -> bool:
+def clock_stepped(ping: Command, stamps: Sequence[float]) -> bool:
     """By ping's warning, or by stamps that run backwards or span more than its life."""
-    warned = heeds_warning and "time of day goes back" in ping.stderr
-    if warned or any(b < a for a, b in pairwise(stamps)):
+    if "time of day goes back" in ping.stderr or any(b < a for a, b in pairwise(stamps)):
         return True
     return bool(stamps) and stamps[-1] - stamps[0] > longest_seconds(ping)
 
