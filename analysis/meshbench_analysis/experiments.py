@@ -215,7 +215,8 @@ def _experiments(
             name = f"{name}-{len(experiments)}"
         title = WORKLOAD_TITLES.get(workload, workload)
         elsewhere = _rows_on_other_paths(kinds, workload, unusual)
-        own += [f"path={DIRECT}"] if elsewhere and "path" not in unusual else []
+        if elsewhere and "path" not in unusual and any(each.n for _, each in estimates):
+            own.append(f"path={DIRECT}")
         experiment = Experiment(
             workload=workload,
             variant=variant,

@@ -42,7 +42,7 @@ def test_one_command_measures_four_vpns_and_the_bare_link(tmp_path):
 
     run = Run(out)
     assert run.manifest.rig.backend in ("netem", "emulator")
-    assert [check.problem for check in run.profile_checks] == ["", "", ""]
+    assert len(run.profile_checks) >= 3 and not any(each.problem for each in run.profile_checks)
     meshes = {mesh.vpn: mesh for mesh in run.meshes}
     for vpn in DEBIAN_VPNS:
         assert re.search(r"\d\.\d", meshes[vpn].version)

@@ -7,6 +7,7 @@ from meshbench.results.run import Run
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 FORMAT_2 = Path(__file__).with_name("format-2")
+FORMAT_3 = Path(__file__).with_name("format-3")
 
 
 @cache

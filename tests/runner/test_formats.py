@@ -10,7 +10,7 @@ from meshbench.model.trial import Status
 from meshbench.plan.options import RunOptions
 from meshbench.plan.request import resolve
 from meshbench.results.run import Run
-from runner.recorded import FORMAT_1, FORMAT_2
+from runner.recorded import FORMAT_1, FORMAT_2, FORMAT_3
 from running import ROOT, measure
 
 
@@ -54,6 +54,18 @@ def test_a_format_2_run_opens_whole():
     assert run.manifest.format == 2 and not run.damaged
     assert [each.outcome.status for each in run.results()] == [Status.OK] * 9
     assert {each.trial.variant for each in run.results()} > {"", "path=relayed;rate=5"}
+
+
+def test_a_format_3_run_opens_whole():
+    run = Run(FORMAT_3)
+    assert run.manifest.format == 3 and not run.damaged
+    assert run.nat_checks and not any(each.problem for each in run.nat_checks)
+    found = {(each.trial.vpn, each.trial.workload): each for each in run.results()}
+    assert found["internal", "ping"].outcome.status is Status.UNREACHABLE
+    assert found["nebula", "ping"].reading.path == "relayed"
+    assert found["nebula", "traversal"].reading.metrics["connected"] == 1
+    assert found["nebula", "recovery"].reading.metrics["recovered"] == 1
+    assert found["nebula", "idle"].reading.metrics["idle_packets"] > 0
 
 
 def test_the_plan_is_read_back_as_it_was_made(tmp_path, rig, alpha):
