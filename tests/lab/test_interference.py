@@ -17,7 +17,8 @@ from running import MESHBENCH, marked_processes, measure, meshbench, require, sa
 
 pytestmark = pytest.mark.alone
 
-ONE_TRIAL = ["--links", "1", "--repeats", "1", "--seed", "1"]  # with this seed the VPN goes first
+# With this seed, and in one lab, the VPN goes first.
+ONE_TRIAL = ["--links", "1", "--repeats", "1", "--seed", "1", "--jobs", "1"]
 
 
 @contextlib.contextmanager
