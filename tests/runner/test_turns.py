@@ -12,7 +12,7 @@ from meshbench.model.errors import StoppedError
 from meshbench.model.records import Sharing
 from meshbench.model.trial import Cause, Status
 from meshbench.results.run import Run
-from runner.recorded import FORMAT_2
+from runner.recorded import FORMAT_2, FORMAT_3
 
 
 class Dictated:
@@ -57,19 +57,34 @@ def test_a_kind_runs_alone_first_and_then_as_its_load_allows(cores, shares):
     turns.stop()
 
 
-def test_nothing_begins_on_full_cores_beside_a_rerun_or_during_a_hush():
+def test_nothing_begins_on_full_cores_or_beside_a_rerun():
     load = Dictated()
     turns = Turns(8, load)
     with turns.trial("long", 99, False, alone=True):
         assert not joins(turns, turns.chore(), 0.5)
     turns.tick()
     with turns.trial("long", 99, False, alone=False):
-        with turns.hush():
-            assert not joins(turns, turns.chore(), 0.5)
         assert joins(turns, turns.chore(), 9)
         load.busy = 1.9
         assert not joins(turns, turns.chore(), 0.5)
     turns.stop()
+
+
+def test_a_start_that_had_company_keeps_its_path_and_loses_its_time():
+    (attempt,) = (
+        each.attempts[-1]
+        for each in Run(FORMAT_3).results()
+        if each.trial.workload == "traversal" and each.reading
+    )
+
+    def read(beside):
+        sharing = Sharing(beside=beside, busy_share=0.1, pressure=0, is_delicate=False)
+        seen = attempt.interference.model_copy(update={"sharing": sharing})
+        return judge(attempt.model_copy(update={"interference": seen})).reading
+
+    assert read(0).metrics["connect_time"] > 0
+    assert read(1).path == "relayed" and "connect_time" not in read(1).metrics
+    assert "other labs" in read(1).unavailable["connect_time"]
 
 
 def test_a_short_lull_on_full_cores_is_no_room_for_a_further_lab():

@@ -22,7 +22,7 @@ COMMON_PAIRS = {
 }
 _GRADES: dict[str, Grade] = {DIRECT: "good", MIXED: "fair", RELAYED: "fair", "unreachable": "bad"}
 _LEGEND = (
-    "Each entry gives the usual outcome, how many starts had it, and their median time: "
+    "Each entry gives the usual outcome, how many starts had it, and any median time: "
     "to the direct path, to the first reply through the relay, or waited in vain."
 )
 _MOST_COLUMNS = 6

@@ -29,7 +29,8 @@ def work(
 ) -> None:
     """Runs every trial that is due. With no `jobs`, the rig says how many labs there may be."""
     labs = first.rig.most_testbeds(largest(plan.networks), jobs)
-    turns = Turns(labs, StrainLog() if first.testbed.info.shared_cores else None)
+    log = StrainLog() if first.testbed.info.shared_cores else None
+    turns = Turns(labs, log, shares_starts=jobs is not None)
     shared = Shared(plan, available.tools, ledger, observer, turns)
     if labs > 1:
         _Crew(first, shared, labs).run(ledger.due_blocks())

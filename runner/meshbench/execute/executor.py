@@ -122,19 +122,19 @@ class Executor:
                     self._look_for_leftovers(mesh, record)
 
     def _turn_to_start(self, due: Due) -> contextlib.AbstractContextManager[Turn]:
-        """A start that is timed is treated like a trial."""
+        """A timed start is alone: beside other labs it takes longer, however light they are."""
         timed = [each for each in due if WORKLOADS[each.trial.workload].reads_the_start]
         if not timed:  # but behind NAT, its failure would be a finding
             is_doubted = due[0].position in self._crowded and due[0].block.network.accesses
             return self._turns.alone() if is_doubted else self._turns.chore()
-        # Behind NAT, it is mostly a wait.
-        seconds = math.inf if due[0].block.network.accesses else 0
-        kind = ("start", *_kind(timed[0]))
-        return self._turns.trial(kind, seconds, False, due[0].position in self._crowded)
+        may_share = self._turns.shares_starts and WORKLOADS[timed[0].trial.workload].times_the_start
+        alone = not may_share or due[0].position in self._crowded
+        return self._turns.trial(("start", *_kind(timed[0])), math.inf, False, alone)
 
     def _turn_for(self, planned: PlannedTrial) -> contextlib.AbstractContextManager[Turn]:
-        is_delicate = not WORKLOADS[planned.trial.workload].timer_bound
-        alone = planned.position in self._crowded
+        workload = WORKLOADS[planned.trial.workload]
+        is_delicate = not workload.timer_bound
+        alone = workload.times_a_restart or planned.position in self._crowded
         return self._turns.trial(_kind(planned), planned.estimated_seconds, is_delicate, alone)
 
     def _work(

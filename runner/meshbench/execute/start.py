@@ -1,6 +1,5 @@
 """One start of a VPN on all hosts, and the record of it."""
 
-import contextlib
 import time
 
 from meshbench.execute.shared import Shared
@@ -30,7 +29,7 @@ def bring_up(
     userspace, error = False, ""
     try:
         if mesh.is_behind_nat:
-            _start_behind_nat(mesh, first, folder, rtt_seconds, shared)
+            _start_behind_nat(mesh, first, folder, rtt_seconds)
         else:
             mesh.up()
         userspace = mesh.data_plane == "userspace"
@@ -63,12 +62,11 @@ def bring_up(
 
 
 def _start_behind_nat(
-    mesh: Mesh, first: PlannedTrial, folder: WorkFolder, rtt_seconds: float, shared: Shared
+    mesh: Mesh, first: PlannedTrial, folder: WorkFolder, rtt_seconds: float
 ) -> None:
     source, target = first.trial.source, first.trial.target
     if source == ALL_HOSTS:
         source, target, *_ = mesh.measured_hosts
     workload = WORKLOADS[first.trial.workload]
     limit = workload.start_limit(workload.options.model_validate(first.cell.case.settings))
-    hush = shared.turns.hush if workload.times_the_start else contextlib.nullcontext
-    start_behind_nat(mesh, folder, (source, target), rtt_seconds, traversal_of(mesh, limit), hush)
+    start_behind_nat(mesh, folder, (source, target), rtt_seconds, traversal_of(mesh, limit))

@@ -18,7 +18,6 @@ from meshbench.model.records import Sharing
 
 # Shares of all cores.
 _LIGHT = 0.25  # the most that a trial may need and still share them
-_QUIET = 0.3
 _FULL = {True: 0.6, False: 0.8}  # by whether a trial that times milliseconds is among them
 
 _TICK_SECONDS, _GLANCE_SECONDS = 0.04, 0.15
@@ -30,7 +29,6 @@ _BURST_CORES, _BURST_SECONDS = 0.35, 0.4
 _SHORT_SECONDS = 10
 _GUESSED_CORES = 0.04
 _FEWEST_CROWDED, _MOST_CROWDED_SHARE = 3, 0.3
-_HUSH_SECONDS = 1.5  # what takes longer is waiting for a timer
 
 
 @dataclass(eq=False)
@@ -47,15 +45,14 @@ class Turn:
 
 
 class Turns:
-    def __init__(self, labs: int, log: StrainLog | None) -> None:
+    def __init__(self, labs: int, log: StrainLog | None, shares_starts: bool = False) -> None:
         """There is a `log` where the hosts use this machine's cores."""
+        self.shares_starts = shares_starts  # those behind NAT, which then lose their times
         self._labs = labs
         self._log = log
         self._changed = threading.Condition()
         self._running: list[Turn] = []
         self._waiting: list[Turn] = []
-        self._hushes: list[object] = []  # the first may be under way
-        self._hushed_until = 0.0
         self._needs: dict[Hashable, list[float]] = {}
         self._shared, self._crowded = Counter[Hashable](), Counter[Hashable]()
         self._is_stopped = False
@@ -74,8 +71,6 @@ class Turns:
         time.sleep(_TICK_SECONDS)
         with self._changed:
             self._sample()
-            if self._hushed_until and time.monotonic() > self._hushed_until:
-                self._end_hush(self._hushes[0])
             self._admit()
             # A trial that must be alone waits for the long ones anyway, and holds no lab back.
             has_long = any(each.kind and not each.is_delicate for each in self._running)
@@ -101,25 +96,6 @@ class Turns:
         is_often_crowded = is_delicate and self._crowded[kind] >= limit
         may_share = is_light and not (alone or is_often_crowded)
         return self._taking(Turn(kind, cores if may_share else None, is_delicate))
-
-    @contextlib.contextmanager
-    def hush(self) -> Iterator[None]:
-        """For the first moments of a timed start: the other labs only wait, and begin nothing."""
-        own, patience = object(), time.monotonic() + 4 * _HUSH_SECONDS
-
-        def may_begin() -> bool:
-            is_quiet = len(self._running) < 2 or self._busy_share() < _QUIET
-            return self._hushes[0] is own and (is_quiet or time.monotonic() > patience)
-
-        with self._changed:
-            self._hushes.append(own)
-            self._changed.wait_for(lambda: may_begin() or self._is_stopped)
-            self._hushed_until = time.monotonic() + _HUSH_SECONDS
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._end_hush(own)
 
     def sharing(self, turn: Turn) -> Sharing | None:
         """During the turn so far."""
@@ -154,12 +130,6 @@ class Turns:
                 self._learn(turn)
                 self._admit()
 
-    def _end_hush(self, hush: object) -> None:
-        if hush in self._hushes:
-            self._hushes.remove(hush)
-            self._hushed_until = 0.0
-            self._changed.notify_all()
-
     def _learn(self, turn: Turn) -> None:
         if turn.beside:
             self._shared[turn.kind] += 1
@@ -193,7 +163,7 @@ class Turns:
     def _has_room_for(self, turn: Turn) -> bool:
         if not (self._log and self._running):
             return True
-        if self._hushes or any(each.cores is None for each in self._running):
+        if any(each.cores is None for each in self._running):
             return False
         together, now = [turn, *self._running], time.monotonic()
         full = _FULL[any(each.is_delicate for each in together)]

@@ -54,6 +54,7 @@ class Workload(ABC, Generic[OptionsT]):
     own_start: ClassVar[bool] = False  # each trial needs a start of the VPN to itself
     reads_the_start: ClassVar[bool] = False  # one of its metrics is timed during the start
     times_the_start: ClassVar[bool] = False  # and it measures nothing but that
+    times_a_restart: ClassVar[bool] = False
     timer_bound: ClassVar[bool] = False  # a millisecond more or less changes none of its values
     when_unreachable: ClassVar[Mapping[str, float]] = {}  # what that finding itself says
     quick_link: ClassVar[int] = 0  # which link of the ring "one" means

@@ -33,6 +33,7 @@ class _RollCall(Printed):
 
 class FullMesh(Workload[FullMeshOptions]):
     name = "full-mesh"
+    times_a_restart = True
     description = "Time from starting the VPN on all hosts until each has heard from every other"
     options = FullMeshOptions
     toolsets = ((PYTHON,),)

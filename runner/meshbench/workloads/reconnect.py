@@ -23,6 +23,7 @@ class ReconnectOptions(Options):
 
 class Reconnect(Workload[ReconnectOptions]):
     name = "reconnect"
+    times_a_restart = True
     description = "Time to first connection, and to recover after the VPN is killed on one host"
     options = ReconnectOptions
     toolsets = ((PING,),)

@@ -61,4 +61,8 @@ class NatTraversal(Workload[TraversalOptions]):
         else:
             reading.path = DIRECT
             reading.metrics |= {"direct": 1, "direct_time": offset + since}
+        if attempt.had_company:
+            for name in reading.metrics.keys() & {"connect_time", "direct_time"}:
+                del reading.metrics[name]
+                reading.unavailable[name] = "other labs lengthen a start. --jobs auto times it"
         return reading

@@ -1,8 +1,6 @@
 """Brings a VPN up behind NAT, and waits until two members have the best path that they will get."""
 
-import contextlib
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 from meshbench.catalog.declarations import Traversal
@@ -22,25 +20,17 @@ _LEAST_WATCH_SECONDS = 2.2  # after the first reply, for a path to prove steady
 _ROUND_TRIPS = 10
 _POLL_SECONDS = 0.25
 
-Hush = Callable[[], contextlib.AbstractContextManager[None]]
-
 
 def start_behind_nat(
-    mesh: Mesh,
-    folder: WorkFolder,
-    link: Link,
-    rtt_seconds: float,
-    waits: Traversal,
-    hush: Hush = contextlib.nullcontext,
+    mesh: Mesh, folder: WorkFolder, link: Link, rtt_seconds: float, waits: Traversal
 ) -> None:
-    """Sets `mesh.cold_start`. `hush` is entered until the first reply."""
+    """Sets `mesh.cold_start`."""
     is_blocked = any(access.blocks_udp for access in mesh.testbed.accesses)
     slack = _ROUND_TRIPS * rtt_seconds
     to_connect = waits.connect_seconds + waits.fallback_seconds * is_blocked + slack
-    with mesh.scrubbing(), contextlib.ExitStack() as hushed:
+    with mesh.scrubbing():
         _start_hub(mesh, folder, link)
-        hushed.enter_context(hush())
-        found = _connect(mesh, folder, link, hushed.close, to_connect, waits.direct_seconds + slack)
+        found = _connect(mesh, folder, link, to_connect, waits.direct_seconds + slack)
         if not found.unreachable:
             found = replace(found, unreachable=_greet_the_others(mesh, link, to_connect))
         mesh.cold_start = found
@@ -80,7 +70,6 @@ def _connect(
     mesh: Mesh,
     folder: WorkFolder,
     link: Link,
-    on_reply: Callable[[], None],
     to_connect: float,
     to_go_direct: float,
 ) -> ColdStart:
@@ -103,8 +92,7 @@ def _connect(
     try:
         while True:
             mesh.require_alive()
-            if (seen := meter.read()).answered:
-                on_reply()
+            seen = meter.read()
             if (first := seen.first_reply) is None:
                 if meter.clock > max(to_connect - offset, 1) + _POLL_SECONDS:
                     break
