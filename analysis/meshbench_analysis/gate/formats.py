@@ -42,7 +42,7 @@ def _markdown(referee: Referee, vpn: str, versions: Sequence[str]) -> str:
         metric = f"{question.metric} ({info.unit})" if info.unit else question.metric
         values = [old, new, change, str(decision.starts)]
         rows.append([question.title, metric, *values, decision.answer, decision.why])
-    header = ["Cell", "Metric", "Old", "New", "New over old", "Repeats", "GateAnswer", "Why"]
+    header = ["Cell", "Metric", "Old", "New", "New over old", "Repeats", "Answer", "Why"]
     failed = [each for each in referee.questions if each.decision.answer is GateAnswer.FAIL]
     is_unmet = failed and all(each.bound for each in failed)
     headline = "an expectation is not met" if is_unmet else _HEADLINES[referee.answer]
