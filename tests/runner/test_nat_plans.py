@@ -24,7 +24,7 @@ def planned(**options):
 def test_the_matrix_has_each_pair_once_and_each_trial_its_own_start():
     plan = planned(study="nat", repeats=None)
     assert len({frozenset(each.accesses) for each in plan.networks}) == len(plan.networks) == 37
-    assert len(plan.blocks) == len(plan.trials) == 37 * 2 * 5
+    assert len(plan.blocks) == len(plan.trials) == 37 * 2 * 6
     assert {(t.trial.repeat % 2, t.trial.source) for t in plan.trials} == {(1, "yuki"), (0, "luna")}
 
 
