@@ -1,6 +1,7 @@
 """Puts a testbed into the state that a block needs, changing only what differs."""
 
 import contextlib
+from functools import partial
 
 from meshbench.execute.nat_check import check_gateways
 from meshbench.execute.profile_check import apply_profile
@@ -58,21 +59,18 @@ class Conditions:
         turns, network = self._shared.turns, block.network
         seed = self._shared.plan.seed + block.number
         checks: list[ProfileCheck] = []
+        apply = partial(apply_profile, self._testbed, network, seed, repeat, checks.append)
         # The first impairment of a run also measures how much the emulator can carry.
         is_known = (network.profile, network.impair) in self._shared.verified
         cores = _PROBING_CORES * bool(network.profile.netem)
         try:
             if is_known and turns.are_shared:
                 with contextlib.suppress(MissingRequirementError), turns.chore(cores):
-                    self._direct_rtt_ms = apply_profile(
-                        self._testbed, network, seed, repeat, checks.append
-                    )
+                    self._direct_rtt_ms = apply()
                     return
                 checks.clear()
             with turns.alone():
-                self._direct_rtt_ms = apply_profile(
-                    self._testbed, network, seed, repeat, checks.append
-                )
+                self._direct_rtt_ms = apply()
             self._shared.verified.add((network.profile, network.impair))
         finally:
             for check in checks:

@@ -1,6 +1,7 @@
 """Joins the shards of one plan into an ordinary run."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from meshbench.model.errors import BadInputError
@@ -18,6 +19,7 @@ _PLAN_PARTS = {
     "allow_busy": "--allow-busy",
 }
 _MOST_NAMED = 20
+_kind_of_machine = attrgetter("cpu", "cores", "kernel", "tools")
 
 
 def merge(paths: Sequence[Path], out: Path, partial: bool = False) -> list[str]:
@@ -106,13 +108,8 @@ def _require_same_builds(runs: Sequence[Run]) -> None:
 def _joined(first: Manifest, runs: Sequence[Run]) -> Manifest:
     warnings = [text for run in runs for text in (*run.manifest.warnings, *run.damaged)]
     for run in runs:
-        own, usual = run.manifest.hosts[0], first.hosts[0]
-        if (own.cpu, own.cores, own.kernel, own.tools) != (
-            usual.cpu,
-            usual.cores,
-            usual.kernel,
-            usual.tools,
-        ):
+        own = run.manifest.hosts[0]
+        if _kind_of_machine(own) != _kind_of_machine(first.hosts[0]):
             warnings.append(
                 f"Shard {run.manifest.plan.shard} ran on another kind of machine, or with other "
                 f"tools: {own.cores} cores of {own.cpu}, kernel {own.kernel}."
