@@ -21,8 +21,8 @@ let
   tools = lib.attrVals (import ../clanModules/bench/tools.nix) pkgs;
   stockVpns = lib.filterAttrs (_: vpn: vpn.isStock) vpns;
   stock = tools ++ packagesOf stockVpns;
-  # The one program that a setting can ask for and nixpkgs lacks.
-  stockBinaries = lib.remove "hyper-derp" (
+  # Less the programs that a setting can ask for and nixpkgs lacks.
+  stockBinaries = lib.subtractLists [ "hyper-derp" "gotatun" ] (
     lib.concatMap (vpn: vpn.binaries) (lib.attrValues stockVpns)
   );
   full = tools ++ packagesOf vpns;

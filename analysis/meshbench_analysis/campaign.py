@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshbench.model.access import Access, NatCheck
+from meshbench.model.metrics import overdue
 from meshbench.model.network import Profile
 from meshbench.model.records import ProfileCheck
 from meshbench.model.trial import ALL_HOSTS, Outcome, Status, Trial
@@ -57,7 +58,7 @@ class Observation:
     @property
     def went_well(self) -> bool:
         """Never coming back is a finding with the status ok, and counts against a VPN."""
-        return self.ok and not self.exceeded
+        return self.ok and not overdue(self.exceeded)
 
     def value_or_infinity(self, metric: str) -> float | None:
         return math.inf if metric in self.exceeded else self.metrics.get(metric)

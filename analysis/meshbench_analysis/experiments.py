@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.metrics import headline_metric, metric_info, overdue
 from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING, DIRECT
 from meshbench_analysis import tidy
 from meshbench_analysis.campaign import Campaign, Observation, common_finding
@@ -176,7 +176,8 @@ def _row(campaign: Campaign, vpn: str, colours: dict[str, str]) -> Row:
 def _estimate(record: dict[str, Any], trials: list[Observation], marked: bool) -> Estimate:
     metric = record["metric"]
     if record["n"] and math.isnan(record["median"]):
-        return Estimate(failed=record["failed"] or record["n"], finding=tidy.over(trials, metric))
+        failed = (record["failed"] or record["n"]) if overdue([metric]) else 0
+        return Estimate(failed=failed, finding=tidy.over(trials, metric))
     if not record["n"]:
         reasons = distinct(each.unavailable.get(metric, "") for each in trials)
         return Estimate(
@@ -207,7 +208,9 @@ def _experiments(
     for workload, variant in sorted(kinds, key=lambda kind: workloads.index(kind[0])):
         cells = kinds[workload, variant]
         estimates = [item for cell in cells.values() for item in cell.estimates.items()]
-        headline = headline_metric(workload, distinct(name for name, each in estimates if each.n))
+        bounds = (name for c in cells.values() for each in c.trials for name in each.exceeded)
+        measured = [*(name for name, each in estimates if each.n), *bounds]
+        headline = headline_metric(workload, distinct(measured))
         unusual = next(iter(cells.values())).trials[0].unusual
         own = [setting for setting in labels(unusual) if setting not in shared]
         name = slug("-".join([workload, *own])) or "workload"

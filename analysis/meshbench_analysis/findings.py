@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
-from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.metrics import headline_metric, metric_info, overdue
 from meshbench.model.trial import ALL_HOSTS, Cause, CellKey, Status
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.text import WORKLOAD_TITLES, counted, distinct, number
@@ -26,6 +26,7 @@ class Rule(StrEnum):
     FAILED_PAIR = "Failed pair"
     DEAD_LINK = "Dead link"
     OVER_LIMIT = "Past the limit"
+    CAPPED = "Capped flood"
     UNREACHABLE = "Unreachable"
     TIME_LIMIT = "Changed time limit"
     SETUP = "Set-up failure"
@@ -43,6 +44,8 @@ EXPLANATIONS = {
     Rule.FAILED_PAIR: "A sum over all links at once has a value only if every flow ran.",
     Rule.DEAD_LINK: "The connection was made, and the receiver then got no bytes.",
     Rule.OVER_LIMIT: "No reply came in the time allowed. Such a trial counts as the longest.",
+    Rule.CAPPED: "The path carried all that the lab's emulator lets a flood send, so its own "
+    "limit is unknown. Such a trial enters no comparison.",
     Rule.UNREACHABLE: "In some starts the members did not find each other through their NAT.",
     Rule.TIME_LIMIT: "Trials of one workload ran under different time limits, so which VPNs "
     "finished says more about the limit than about the VPNs.",
@@ -153,7 +156,8 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
     else:
         yield Rule.SETUP if cause is Cause.SETUP else Rule.FAILED_TRIAL, reason
     for metric, limit in each.exceeded.items():
-        yield Rule.OVER_LIMIT, f"{metric} was over {limit:g} {metric_info(metric).unit}"
+        rule = Rule.OVER_LIMIT if overdue([metric]) else Rule.CAPPED
+        yield rule, f"{metric} was over {limit:g} {metric_info(metric).unit}"
     if each.ok and too_small:
         yield Rule.MTU, f"packets of {each.mtu_needed} bytes are fragmented at MTU {each.mtu}"
     if each.ok and each.attempts > 1:

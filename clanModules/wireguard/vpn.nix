@@ -2,6 +2,21 @@ let
   interface = "mb-wireguard";
   port = 51820;
   overlay = host: "10.101.0.${toString host.index}";
+
+  # The Rust programs would otherwise become the user who logged in, and a service has none.
+  commands = rec {
+    auto = ''
+      if ip link add ${interface} type wireguard 2>/dev/null; then exec sleep infinity; fi
+      ${wireguard-go}
+    '';
+    kernel = ''
+      ip link add ${interface} type wireguard
+      exec sleep infinity
+    '';
+    wireguard-go = "exec wireguard-go --foreground ${interface}";
+    boringtun = "exec boringtun-cli --foreground --disable-drop-privileges ${interface}";
+    gotatun = "exec gotatun --foreground --disable-drop-privileges ${interface}";
+  };
 in
 {
   title = "WireGuard";
@@ -9,6 +24,7 @@ in
   packages = [
     "wireguard-tools"
     "wireguard-go"
+    "boringtun"
   ];
   install.debian = [
     "wireguard-tools"
@@ -19,22 +35,50 @@ in
     module = "wireguard";
     fallbackBinaries = [ "wireguard-go" ];
   };
-  version = ''
-    if [ -S /run/wireguard/${interface}.sock ]; then wireguard-go --version; else uname -sr; fi
-  '';
+  implementations = {
+    kernel.title = "kernel";
+    wireguard-go = {
+      title = "wireguard-go";
+      binary = "wireguard-go";
+    };
+    boringtun = {
+      title = "BoringTun";
+      binary = "boringtun-cli";
+      cargo = "boringtun-cli@0.7.1";
+    };
+    gotatun = {
+      title = "GotaTun";
+      binary = "gotatun";
+      cargo = "gotatun-cli@0.10.2";
+    };
+  };
+  version = ''if [ -n "$carrier" ]; then "$carrier" --version; else uname -sr; fi'';
   inherit interface;
   family = 4;
   startSeconds = 0.8;
   ports.udp = [ port ];
-  # It makes no attempt at a path that it was not given.
+  # It makes no attempt at a path that it was not given. BoringTun's first keepalive takes 25 s.
   traversal = {
-    connectSeconds = 15;
+    connectSeconds = 35;
     directSeconds = 0;
   };
 
-  settings.mtu = {
-    default = 1420;
-    description = "MTU of the tunnel";
+  settings = {
+    mtu = {
+      default = 1420;
+      description = "MTU of the tunnel";
+    };
+    implementation = {
+      default = "auto";
+      choices = [
+        "auto"
+        "kernel"
+        "wireguard-go"
+        "boringtun"
+        "gotatun"
+      ];
+      description = "What carries the packets; auto is the kernel, or else wireguard-go";
+    };
   };
 
   hostKeys = {
@@ -78,10 +122,7 @@ in
       services = [
         {
           name = "wireguard";
-          run = ''
-            if ip link add ${interface} type wireguard 2>/dev/null; then exec sleep infinity; fi
-            exec wireguard-go --foreground ${interface}
-          '';
+          run = commands.${settings.implementation};
           post = ''
             # Not `wg show`, which deletes a socket that is bound but does not yet listen.
             listening() {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from meshbench.model.metrics import metric_info
+from meshbench.model.metrics import metric_info, overdue
 from meshbench_analysis.campaign import Observation
 from meshbench_analysis.evidence.failures import broke_outright, fail_more, failure_share
 from meshbench_analysis.evidence.values import Ratio, Shift, shift_between
@@ -73,6 +73,9 @@ def _by_values(
     pair: Pair, shift: Shift | None, threshold: float, risk: float
 ) -> tuple[Verdict, str]:
     """A change needs an interval that is clear of none, and an estimate past the threshold."""
+    is_bounded = any(pair.metric in each.exceeded for each in (*pair.before, *pair.after))
+    if is_bounded and not overdue([pair.metric]):  # the best trials are the ones left out
+        return Verdict.INCONCLUSIVE, "some trials carried all of a capped flood"
     if shift is None:
         return Verdict.INCONCLUSIVE, "no link has a value on both sides"
     if not shift.error:

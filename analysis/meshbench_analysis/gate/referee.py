@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from meshbench.judge.checks import Ruling
-from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.metrics import headline_metric, metric_info, overdue
 from meshbench.model.plan import Plan, PlannedTrial
 from meshbench.model.records import MeshRecord
 from meshbench.model.trial import DEFAULT_TUNING, CellKey, Status
@@ -159,7 +159,7 @@ class Referee:
                 for e in rulings
                 if _is_mishap(e.outcome.status)
             ),
-            *(f"{name} was past its limit" for each in readings for name in each.exceeded),
+            *(f"{name} was past its limit" for each in readings for name in overdue(each.exceeded)),
         ]
         mishap = next(filter(None, mishaps), "")
         is_finding = bool(mishap) and not any(each.spoils_run for each in statuses)

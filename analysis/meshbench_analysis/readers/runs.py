@@ -10,7 +10,7 @@ from meshbench.judge.checks import judge
 from meshbench.judge.spoiling import crowding
 from meshbench.model.records import HostInfo, MeshRecord
 from meshbench.model.settings import Setting, spell_settings, spell_value
-from meshbench.model.subject import Subject
+from meshbench.model.subject import IMPLEMENTATION_SETTING, Subject
 from meshbench.model.trial import DIRECT, Cause, Status
 from meshbench.results.run import Run, TrialResult
 from meshbench.workloads.registry import WORKLOADS
@@ -45,7 +45,7 @@ def read(path: Path, name: str) -> Campaign:
         native=True,
         description=manifest.rig.description,
         observations=[],
-        vpns={vpn.name: _vpn(vpn, run.meshes) for vpn in manifest.plan.subjects},
+        vpns=_vpns(run),
         profiles={profile.name: profile for profile in manifest.plan.profiles},
         hosts={host.name: _host(host) for host in manifest.hosts},
         method=_method(run),
@@ -121,11 +121,22 @@ def _spelled(settings: dict[str, Setting]) -> dict[str, str]:
     return {name: one_line(spell_value(settings[name])) for name in sorted(settings)}
 
 
-def _vpn(subject: Subject, meshes: list[MeshRecord]) -> VpnInfo:
+def _vpns(run: Run) -> dict[str, VpnInfo]:
+    """A title that names the implementation spells that setting only to differ from another."""
+    subjects = run.manifest.plan.subjects
+    brief = {each.name: _vpn(each, run.meshes, [IMPLEMENTATION_SETTING]) for each in subjects}
+    if len({each.title for each in brief.values()}) == len(brief):
+        return brief
+    return {each.name: _vpn(each, run.meshes, []) for each in subjects}
+
+
+def _vpn(subject: Subject, meshes: list[MeshRecord], implied: list[str]) -> VpnInfo:
     starts = [mesh for mesh in meshes if mesh.vpn == subject.name]
     mesh = next((each for each in starts if not each.error), starts[0] if starts else None)
     title = one_line(mesh.title if mesh else subject.title)
-    if (overrides := spell_settings(subject.overrides)) not in title:
+    is_marked = title != subject.title
+    spelled = {k: v for k, v in subject.overrides.items() if not (is_marked and k in implied)}
+    if (overrides := spell_settings(spelled)) not in title:
         title = f"{title} {overrides}"
     info = VpnInfo(
         title,

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from meshbench.catalog.declarations import Implementation
 from meshbench.catalog.loading import Catalog, Module
 from meshbench.model.errors import BadInputError
 from meshbench.model.names import Spec, resolve_name
 from meshbench.model.network import Network
+from meshbench.model.records import DataPlane
 from meshbench.model.settings import Setting
-from meshbench.model.subject import BUILD_SETTING, Subject
-from meshbench.model.trial import BARE_LINK
+from meshbench.model.subject import BUILD_SETTING, IMPLEMENTATION_SETTING, Subject
+from meshbench.model.trial import BARE_LINK, RELAYED
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,40 @@ class VpnChoice:
 
     @property
     def programs(self) -> list[str]:
-        if self.module is None:
-            return []
-        kernel = self.module.vpn.kernel
-        fallback = kernel.fallback_binaries if kernel else []
-        return [*self.module.vpn.binaries, *fallback, *self.hub_programs]
+        own = self.module.vpn.binaries if self.module else []
+        return [*own, *self.userspace_programs, *self.hub_programs]
+
+    @property
+    def implementation(self) -> Implementation | None:
+        """None where the module takes whatever the host has."""
+        if self.module is None or not self.module.vpn.implementations:
+            return None
+        default = self.module.vpn.settings[IMPLEMENTATION_SETTING].default
+        chosen = self.overrides.get(IMPLEMENTATION_SETTING, default)
+        return self.module.vpn.implementations.get(str(chosen))
+
+    @property
+    def userspace_programs(self) -> list[str]:
+        """What may carry the packets in the kernel's place."""
+        if implementation := self.implementation:
+            return [implementation.binary] if implementation.binary else []
+        kernel = self.module and self.module.vpn.kernel
+        return kernel.fallback_binaries if kernel else []
+
+    def is_star(self, hosts: int) -> bool:
+        """Two hosts have nobody between them."""
+        return bool(self.module and self.module.vpn.star) and hosts > 2
+
+    def title_as_run(self, data_plane: DataPlane, hosts: int) -> str:
+        """Names what a reader would otherwise take for the same VPN."""
+        marks = []
+        if self.implementation:
+            marks.append(self.implementation.title)
+        elif self.module and self.module.vpn.kernel and data_plane != "none":
+            programs = self.userspace_programs if data_plane == "userspace" else []
+            marks.append(next(iter(programs), data_plane))
+        marks += [RELAYED] * self.is_star(hosts)
+        return self.subject.title + (f" ({', '.join(marks)})" if marks else "")
 
     @property
     def hub_programs(self) -> list[str]:
@@ -66,7 +97,9 @@ class VpnChoice:
     def fits(self, network: Network) -> bool:
         if network.accesses:
             return self.module is None or self.module.vpn.traversal is not None
-        return not network.relay or bool(self.module and self.module.vpn.relays)
+        return not network.relay or bool(
+            self.module and (self.module.vpn.relays or self.module.vpn.star)
+        )
 
 
 def choose_vpn(spec: Spec, catalog: Catalog) -> VpnChoice:

@@ -11,6 +11,7 @@ from meshbench.model.access import Access, Filtering, NatMapping, Timeout
 from meshbench.model.netem import parse_netem
 from meshbench.model.network import MAX_HOSTS, Profile
 from meshbench.model.settings import Setting
+from meshbench.model.subject import IMPLEMENTATION_SETTING
 from meshbench.model.tc_line import is_tc_line, netem_words
 from meshbench.model.tuning import KernelName, SysctlName, SysctlValue, Tuning
 from meshbench.system.invocation import command_line
@@ -173,6 +174,14 @@ class KernelDataPlane(Declaration):
     fallback_binaries: list[Word] = []  # needed only where the module is absent
 
 
+class Implementation(Declaration):
+    """What carries the packets under one choice of `settings.implementation`."""
+
+    title: str
+    binary: Word | None = None  # none: the kernel's module
+    cargo: PinnedPackage | None = None
+
+
 class Traversal(Declaration):
     """Declares that `node` is written for hosts behind NAT, and how long its VPN may take there."""
 
@@ -189,6 +198,7 @@ class Vpn(Declaration):
     install: Install = Install()
     binaries: list[Word]
     kernel: KernelDataPlane | None = None
+    implementations: dict[Word, Implementation] = {}
     version: str
     interface: Interface
     family: Literal[4, 6]
@@ -196,6 +206,7 @@ class Vpn(Declaration):
     contacts: list[Contact] = []  # what it tries to reach besides the hosts, with no switch
     handshake_hold: Annotated[int, Field(ge=0, le=600)] = 0  # seconds in which it refuses another
     relays: bool = False  # whether the hub can carry traffic between hosts that cannot meet
+    star: bool = False  # members always talk through the hub
     traversal: Traversal | None = None
     start_seconds: Annotated[float, Field(ge=0, le=600)] = 1.5  # up and down, for estimates
     settings: dict[Word, SettingDeclaration]
@@ -208,6 +219,18 @@ class Vpn(Declaration):
             raise ValueError("settings.mtu: every VPN has this setting")
         if "bin" in self.settings:
             raise ValueError("settings.bin: this name is taken by the option that picks a build")
+        return self
+
+    @model_validator(mode="after")
+    def _implementations_can_be_chosen(self) -> Self:
+        setting = self.settings.get(IMPLEMENTATION_SETTING)
+        for name, implementation in self.implementations.items():
+            if name not in ((setting and setting.choices) or []):
+                raise ValueError(
+                    f"implementations.{name}: settings.implementation lacks that choice"
+                )
+            if not implementation.binary and not self.kernel:
+                raise ValueError(f"implementations.{name}: give it a binary, or declare `kernel`")
         return self
 
     def parse_setting(self, name: str, text: str) -> Setting:

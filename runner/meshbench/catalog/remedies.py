@@ -2,9 +2,10 @@
 
 import shlex
 
+from meshbench.catalog.declarations import Implementation
 from meshbench.catalog.loading import Module
 from meshbench.catalog.nix import declarations_root
-from meshbench.system.invocation import flake_app
+from meshbench.system.invocation import command_line, flake_app
 
 
 def vpn_remedy(module: Module, remote: bool = False) -> str:
@@ -24,3 +25,10 @@ def vpn_remedy(module: Module, remote: bool = False) -> str:
         packages = shlex.join(f"nixpkgs#{name}" for name in module.vpn.packages)
         return f"Run this inside `nix shell {packages}`."
     return without_nix
+
+
+def implementation_remedy(module: Module, implementation: Implementation) -> str:
+    """Empty where the VPN's own remedy serves."""
+    if implementation.binary is None:
+        return "Use a kernel that has it, or choose another implementation."
+    return f"Run `{command_line('install', module.name)}`." if implementation.cargo else ""

@@ -31,11 +31,7 @@ def install(
         wanted = {resolve_name("VPN", name, known) for name in names}
         chosen = [module for module in known.values() if module.name in wanted]
     else:
-        chosen = [
-            module
-            for module in known.values()
-            if installer.is_buildable(module) and installer.missing_binaries(module, prefix)
-        ]
+        chosen = [each for each in known.values() if installer.needs_building(each, prefix)]
     if chosen:
         installer.install(chosen, prefix)
     else:

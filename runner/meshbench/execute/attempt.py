@@ -112,12 +112,15 @@ class Attempter:
         if mesh.relay:
             role = "hub" if mesh.is_behind_nat else "relay"
             return evidence.model_copy(update={role: mesh.relay.name})
+        if mesh.centre:
+            return evidence.model_copy(update={"relay": mesh.centre.name})
         relayed = [] if mesh.disturbed else mesh.relayed(self._links())
         return evidence.model_copy(update={"relayed": [">".join(link) for link in relayed]})
 
     def _prove_restart(self, before: Snapshot) -> Snapshot:
         """Returns the counters to start from, since a new tunnel's begin at zero."""
         scope, mesh, links = self._scope, self._scope.mesh, self._links()
+        mesh.read_ends_again()
         was_direct = mesh.cold_start.path == DIRECT if mesh.cold_start else not mesh.relay
         if was_direct:  # many VPNs answer through a relay first
             wait_until(lambda: not set(links) & set(detours(mesh)), _DIRECT_SECONDS)

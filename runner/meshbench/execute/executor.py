@@ -169,7 +169,8 @@ class Executor:
         self._tries[planned.position] += 1
         number, conditions = self._tries[planned.position], self._conditions
         seed = self._shared.plan.seed
-        scope = TrialScope(mesh, self._work_folder, planned.trial, number, conditions.rtt_ms, seed)
+        rtt_ms = conditions.rtt_ms * (2 if mesh.centre else 1)
+        scope = TrialScope(mesh, self._work_folder, planned.trial, number, rtt_ms, seed)
         if conditions.not_tuned:
             scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
         return scope

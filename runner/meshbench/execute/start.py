@@ -26,32 +26,31 @@ def bring_up(
     """After the last start, the checks spoil only the trials on a link that takes a detour."""
     choice, started, clock = mesh.choice, now(), time.monotonic()
     shared.observer.doing(f"starting {choice.name}")
-    userspace, error = False, ""
+    error = ""
     try:
         if mesh.is_behind_nat:
             _start_behind_nat(mesh, first, folder, rtt_seconds)
         else:
             mesh.up()
-        userspace = mesh.data_plane == "userspace"
         with shared.identifying:
             if choice.module and choice.name not in shared.builds:
                 hosts = mesh.testbed.hosts[: len(mesh.testbed.machines)]
+                carriers = choice.userspace_programs * (mesh.data_plane == "userspace")
                 shared.builds[choice.name] = identify_build(
-                    choice.module.vpn, hosts, mesh.daemons, userspace, choice.hub_programs
+                    choice.module.vpn, hosts, mesh.daemons, carriers, choice.hub_programs
                 )
         if choice.module and not mesh.relay and not is_last and (links := detours(mesh)):
             error = f"it sent {', '.join(map('>'.join, links))} through another host"
     except HostError as failure:
         error = str(failure)
     build = shared.builds.get(choice.name, Build("", {}))
-    fell_back = userspace and choice.module and choice.module.vpn.kernel
     return MeshRecord(
         vpn=choice.name,
         profile=first.trial.profile,
         repeat=first.trial.repeat,
         started=started,
         setup_seconds=time.monotonic() - clock,
-        title=choice.subject.title + (" (userspace)" if fell_back else ""),
+        title=choice.title_as_run(mesh.data_plane, len(mesh.testbed.hosts)),
         version=build.version,
         binaries=build.binaries,
         data_plane=mesh.data_plane,

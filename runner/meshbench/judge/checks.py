@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from meshbench.judge.flood import withdraw_capped
 from meshbench.judge.resources import add_resources
 from meshbench.judge.spoiling import SpoiledError, add_other_load, check_stalls, require_undisturbed
 from meshbench.model.reading import Flow, Reading, TrialError
@@ -43,6 +44,7 @@ def judge(attempt: Attempt) -> Ruling:
         _check_tunnel(attempt.evidence, flows)
         if attempt.evidence.relay:
             _check_relay(attempt.evidence, flows)
+            reading.path = RELAYED
         elif attempt.evidence.hub:
             reading.path = reading.path or _found_path(attempt, attempt.evidence, flows)
         else:
@@ -51,6 +53,7 @@ def judge(attempt: Attempt) -> Ruling:
         _check_impairment(attempt, attempt.evidence)
         add_resources(attempt, attempt.evidence, reading)
         add_other_load(attempt, reading)
+        withdraw_capped(attempt, attempt.evidence, reading)
         _check_finite(reading)
     except TrialError as error:
         return Ruling(error.outcome)
@@ -119,6 +122,8 @@ def _check_relay(evidence: Evidence, flows: list[Flow]) -> None:
     for flow in flows:
         direct = carried[flow.source, flow.target]
         relayed = min(carried[flow.source, relay], carried[relay, flow.target])
+        if relay in (flow.source, flow.target):  # a star's hub is also one of its members
+            direct, relayed = 0, direct
         if direct > _DETOUR_SHARE * flow.bytes or relayed < _DIRECT_SHARE * flow.bytes:
             raise _invalid(
                 f"the path was not through {relay}: {flow.target} got {flow.bytes:,} bytes from "

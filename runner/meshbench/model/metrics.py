@@ -97,6 +97,11 @@ def metric_info(name: str) -> Metric:
     return METRICS.get(name, Metric(name, ""))
 
 
+def overdue(exceeded: Iterable[str]) -> list[str]:
+    """Of the metrics that passed their limit, those for which that counts against a VPN."""
+    return [name for name in exceeded if metric_info(name).better != "higher"]
+
+
 def headline_metric(workload: str, measured: Iterable[str]) -> str:
     """What a workload is ranked by, given the metrics that have values."""
     names = list(measured)

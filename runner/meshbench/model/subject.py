@@ -4,6 +4,7 @@ from meshbench.model.settings import Record, Setting, spell_settings
 from meshbench.model.trial import BARE_LINK
 
 BUILD_SETTING = "bin"
+IMPLEMENTATION_SETTING = "implementation"
 
 
 class Subject(Record):

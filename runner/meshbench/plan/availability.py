@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from meshbench.catalog.choice import VpnChoice
-from meshbench.catalog.remedies import vpn_remedy
+from meshbench.catalog.remedies import implementation_remedy, vpn_remedy
 from meshbench.system.fitness import unfit_tools
 from meshbench.system.host import Host, in_parallel, shell
 from meshbench.system.tools import Tool
@@ -46,6 +46,8 @@ def survey(
         absent = {what: lacking[text] for what, text in needs.items() if lacking[text]}
         if absent and choice.module:
             remedy = vpn_remedy(choice.module, remote=any(host.is_remote for host in hosts))
+            if choice.implementation and not absent.keys() & {*choice.module.vpn.binaries}:
+                remedy = implementation_remedy(choice.module, choice.implementation) or remedy
             if choice.bin_folder:
                 remedy = "Give bin= the folder that holds the programs of that build."
             found.missing_vpns[name] = f"{_absence(absent)}. {remedy}"
@@ -81,7 +83,12 @@ def _vpn_conditions(choice: VpnChoice) -> dict[str, str]:
     path = f"PATH={shlex.quote(folder)}:$PATH; " if folder else ""
     needs = {program: f"{path}has {program}" for program in vpn.binaries}
     carriers = vpn.binaries[:1]
-    if vpn.kernel:
+    if (chosen := choice.implementation) and chosen.binary:
+        carriers = [chosen.binary]
+        needs[chosen.binary] = f"{path}has {chosen.binary}"
+    elif chosen and vpn.kernel:
+        needs[f"kernel module {vpn.kernel.module}"] = f"has_module {vpn.kernel.module}"
+    elif vpn.kernel:
         carriers += vpn.kernel.fallback_binaries
         for program in vpn.kernel.fallback_binaries:
             needs[program] = f"{path}has {program} || has_module {vpn.kernel.module}"

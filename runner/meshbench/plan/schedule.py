@@ -147,7 +147,7 @@ def _steps(request: Request, workloads: list[WorkloadChoice], start: Start) -> I
     for choice in {each.key: each for each in tuned}.values():
         if vpn.module is None and not choice.workload.suits_bare_link(choice.options):
             continue
-        for source, target in _links(request, choice.workload, network, repeat):
+        for source, target in _links(request, choice.workload, start):
             if choice.workload.kills_vpn:  # once the handshakes are old
                 waiting, age = waiting + max(0.0, hold - age), 0.0
             seconds = trial_seconds(choice, vpn, network)
@@ -161,9 +161,12 @@ def _steps(request: Request, workloads: list[WorkloadChoice], start: Start) -> I
             waiting, age = 0.0, age + seconds
 
 
-def _links(request: Request, workload: Workload[Any], network: Network, repeat: int) -> list[Link]:
+def _links(request: Request, workload: Workload[Any], start: Start) -> list[Link]:
     """Those that one start measures. More starts say more than more trials in each."""
-    links = ring(network.ends)[: request.links]
+    repeat, vpn, network, _ = start
+    # A star's links to its hub have one leg, and would flatter it.
+    ends = network.hosts[1:] if vpn.is_star(len(network.hosts)) else network.ends
+    links = ring(ends)[: request.links]
     if not (request.preset.repeats_all or workload.links in ("each", "either-way")):
         if repeat > 1 and not request.repeats:
             return []

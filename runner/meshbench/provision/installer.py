@@ -17,7 +17,12 @@ _COMPILERS = {"cargo": "Install Rust with rustup.", "go": "Install Go 1.21 or ne
 
 
 def is_buildable(module: Module) -> bool:
-    return bool(module.vpn.install.cargo or module.vpn.install.go)
+    return bool(_commands(module, Path()))
+
+
+def needs_building(module: Module, prefix: Path) -> bool:
+    source = module.vpn.install
+    return bool((source.cargo or source.go) and missing_binaries(module, prefix))
 
 
 def missing_binaries(module: Module, prefix: Path) -> list[str]:
@@ -67,7 +72,8 @@ def _require_tools(modules: Sequence[Module]) -> None:
 def _commands(module: Module, prefix: Path) -> list[list[str]]:
     source = module.vpn.install
     cargo = ["cargo", "install", "--locked", "--root", str(prefix)]
-    return [[*cargo, crate] for crate in source.cargo] + [
+    alternatives = [each.cargo for each in module.vpn.implementations.values() if each.cargo]
+    return [[*cargo, crate] for crate in source.cargo + alternatives] + [
         ["go", "install", package] for package in source.go
     ]
 

@@ -37,21 +37,21 @@ def identify_build(
     vpn: Vpn,
     hosts: Sequence[Host],
     daemons: Mapping[str, Daemons],
-    userspace: bool,
+    carriers: Sequence[str] = (),
     also: Sequence[str] = (),
     masked: bool = True,
 ) -> Build:
-    """Where hosts differ, each difference is named with its host."""
-    fallback = vpn.kernel.fallback_binaries if vpn.kernel and userspace else []
-    programs = " ".join([*vpn.binaries, *fallback, *also])
+    """`carriers` ran in the kernel's place. Where hosts differ, each is named with its build."""
+    programs = " ".join([*vpn.binaries, *carriers, *also])
 
     def ask(host: Host) -> tuple[str, dict[str, str]]:
-        said = host.run(daemons[host.name].command(f"exec 2>&1\n{vpn.version}"))
+        script, carrier = f"exec 2>&1\n{vpn.version}", next(iter(carriers), "")
+        said = host.run(daemons[host.name].command(script, carrier=carrier))
         text = said.stdout.decode(errors="replace")
         lines = (daemons[host.name].secrets.masked(text) if masked else text).strip().splitlines()
         version = lines[0].strip()[:200] if lines and said.returncode == 0 else "unknown"
         if not re.search(r"\d\.\d", version) and programs:
-            packaged = daemons[host.name].command(_PACKAGE, program=programs.split()[0])
+            packaged = daemons[host.name].command(_PACKAGE, program=carrier or programs.split()[0])
             version = host.succeed(packaged).strip() or version
         return version, _hashes(host, daemons[host.name].command(_HASHES, programs=programs))
 

@@ -9,11 +9,18 @@ from meshbench.model.records import Command
 from meshbench.system.host import UPTIME, Host, shell, wait_until
 
 # Bound to the tunnel, ping fails at once until that exists, and so never takes the default route.
+# A restarted VPN may give the tunnel another address.
 _KEEP_TRYING = f"""
 echo "began $(date +%s.%N)"
 {UPTIME}
-until ping -n -D -c 1 -i 0.02 -w 5 -I "$1" -I "$2" "$3" 2>/dev/null | grep 'bytes from'; do
+own=$2
+until ping -n -D -c 1 -i 0.02 -w 5 -I "$1" -I "$own" "$3" 2>/dev/null | grep 'bytes from'; do
   sleep 0.02
+  read -r _ _ _ found _ <<END
+$(ip -o "-$4" address show dev "$1" scope global 2>/dev/null)
+END
+  found=${{found%/*}}
+  own=${{found:-$own}}
 done
 {UPTIME}
 """
@@ -64,7 +71,8 @@ class ColdStart:
 class Contact:
     def __init__(self, source: Endpoint, target: Endpoint, seconds: float, role: str) -> None:
         self.awaited = target
-        command = shell(_KEEP_TRYING, source.interface, source.address, target.address)
+        family = str(source.family)
+        command = shell(_KEEP_TRYING, source.interface, source.address, target.address, family)
         self.job = source.host.start(command, deadline=seconds, role=role)
         wait_until(lambda: self.job.output() or not self.job.running, seconds, interval=0.002)
         self.began = time.monotonic()

@@ -8,6 +8,22 @@ _PINGS, _PING_BYTES = 10, 500
 
 
 def detours(mesh: Mesh) -> list[Link]:
+    """In a star, those between two members are none."""
+    return [
+        link
+        for link, straight in _probe(mesh).items()
+        if not (straight or mesh.crosses_centre(link))
+    ]
+
+
+def shortcuts(mesh: Mesh) -> list[Link]:
+    """The links that go straight, although the VPN is declared a star."""
+    return [
+        link for link, straight in _probe(mesh).items() if straight and mesh.crosses_centre(link)
+    ]
+
+
+def _probe(mesh: Mesh) -> dict[Link, bool]:
     def carried() -> dict[Link, int]:
         return {(pair.source, pair.target): pair.bytes for pair in mesh.testbed.traffic()}
 
@@ -18,4 +34,4 @@ def detours(mesh: Mesh) -> list[Link]:
     before, links = carried(), mesh.watched_links
     in_parallel(ping, links)
     after = carried()
-    return [link for link in links if after[link] - before[link] < _PINGS * _PING_BYTES / 2]
+    return {link: after[link] - before[link] >= _PINGS * _PING_BYTES / 2 for link in links}

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from meshbench.catalog.choice import VpnChoice
@@ -41,6 +41,9 @@ class Mesh:
         self.is_behind_nat = bool(testbed.accesses)
         # Behind NAT, the VPN decides whether to use it.
         self.relay = testbed.hosts[0] if through_hub or self.is_behind_nat else None
+        # The hub of a star, which unlike a relay is also a member.
+        is_star = choice.is_star(len(testbed.hosts)) and not self.relay
+        self.centre = testbed.hosts[0] if is_star else None
         self.cold_start: ColdStart | None = None  # how it came up behind NAT
         self.choice = choice
         self.keys: Keys | None = None
@@ -70,6 +73,9 @@ class Mesh:
         if len(hosts) <= _MOST_HOSTS_ASKED_IN_PAIRS:
             return list(itertools.permutations(hosts, 2))
         return ring(hosts) + ring(hosts[::-1])
+
+    def crosses_centre(self, link: Link) -> bool:
+        return self.centre is not None and self.centre.name not in link
 
     def up(self) -> None:
         """On the flat network. Raises HostError, after which `down` is still due."""
@@ -168,12 +174,16 @@ class Mesh:
         time.sleep(max(0, self._meshed_at + hold - time.monotonic()))
 
     def await_answers(self, links: Sequence[Link]) -> None:
-        targets: dict[str, list[Endpoint]] = {}
-        for source, target in links:
-            targets.setdefault(source, []).append(self.ends[target])
-        self._answers(
-            [RollCall(self.ends[s], ends, CONNECT_SECONDS) for s, ends in targets.items()]
-        )
+        """Follows an end whose overlay address changes meanwhile."""
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while True:
+            targets: dict[str, list[Endpoint]] = {}
+            for source, target in links:
+                targets.setdefault(source, []).append(self.ends[target])
+            seconds = max(1, deadline - time.monotonic())
+            calls = [RollCall(self.ends[name], ends, seconds) for name, ends in targets.items()]
+            if self._answers(calls, lambda: time.monotonic() < deadline and self._has_moved()):
+                return
 
     def contact(self, link: Link, role: str = "", seconds: float = CONNECT_SECONDS) -> Contact:
         return Contact(self.ends[link[0]], self.ends[link[1]], seconds, role)
@@ -182,7 +192,8 @@ class Mesh:
         """The links that the VPN itself does not call direct."""
 
         def ask(source: str) -> list[Link]:
-            return [link for link in links if link[0] == source and not self._is_direct(link)]
+            own = (link for link in links if link[0] == source and not self.crosses_centre(link))
+            return [link for link in own if not self._is_direct(link)]
 
         return [link for found in in_parallel(ask, self.daemons) for link in found]
 
@@ -240,12 +251,13 @@ class Mesh:
     def _start(self) -> None:
         """One host after another: started together, some VPNs settle on a path through a third."""
         contacts: dict[Link, tuple[float, Contact]] = {}
+        timed = ring(self.measured_hosts[1:] if self.centre else self.measured_hosts)
         try:
             for host in self.testbed.hosts:
                 started = time.monotonic()
                 self.start_on(host.name)
                 self.ends[host.name] = self._await_end(host)
-                for link in ring(self.measured_hosts):
+                for link in timed:
                     if host.name in link and set(link) <= set(self.ends):
                         contact = self.contact(link, "first-contact")
                         contacts[link] = (contact.began - started, contact)
@@ -265,13 +277,24 @@ class Mesh:
             f"{self.last_words(host.name)}"
         )
 
-    def _answers(self, calls: Sequence[Contact | RollCall]) -> None:
+    def _has_moved(self) -> bool:
+        """Reads each end's address again. One that has none yet keeps the old one."""
+        before = dict(self.ends)
+        self.ends |= {name: self.find_end(end.host, 0) or end for name, end in before.items()}
+        return any(self.ends[name].address != end.address for name, end in before.items())
+
+    def _answers(
+        self, calls: Sequence[Contact | RollCall], are_stale: Callable[[], bool] = lambda: False
+    ) -> bool:
+        """False if the calls were given up as stale."""
         try:
             for call in calls:
                 job, source = call.job, call.job.host
                 while not job.ends_within(0.5) and not job.overdue:
                     call.awaited.host.require_present()
                     self.require_alive()
+                    if are_stale():
+                        return False
                 if job.finish().exit_status != 0:
                     source.require_present()
                     raise HostError(
@@ -281,6 +304,7 @@ class Mesh:
         finally:
             for call in calls:
                 call.job.stop("KILL")
+        return True
 
     def _is_direct(self, link: Link) -> bool:
         daemons, peer = self.daemons[link[0]], self.ends[link[1]]

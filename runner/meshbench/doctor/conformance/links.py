@@ -2,7 +2,7 @@
 
 from meshbench.model.network import Link
 from meshbench.system.host import in_parallel
-from meshbench.vpn.detours import detours
+from meshbench.vpn.detours import detours, shortcuts
 from meshbench.vpn.mesh import Mesh
 
 _HEADERS = {4: 28, 6: 48}  # IP and ICMP
@@ -33,6 +33,10 @@ def size_faults(mesh: Mesh) -> list[str]:
 def path_faults(mesh: Mesh) -> list[str]:
     faults = [
         f"what {source} sent {target} did not go straight there" for source, target in detours(mesh)
+    ]
+    faults += [
+        f"what {source} sent {target} went straight there, though the module declares `star`"
+        for source, target in (shortcuts(mesh) if mesh.centre else [])
     ]
     return faults + [
         f"the direct probe on {source} says no for {target}"

@@ -95,7 +95,8 @@ class ConformanceCheck:
     def _bring_up(self) -> list[str]:
         mesh = self._mesh
         mesh.up()
-        build = identify_build(self._vpn, self._hosts, mesh.daemons, False, masked=False)
+        carriers = mesh.choice.userspace_programs * (mesh.data_plane == "userspace")
+        build = identify_build(self._vpn, self._hosts, mesh.daemons, carriers, masked=False)
         self._version = build.version
         return []
 

@@ -144,6 +144,8 @@ class TrialScope:
             return self.start(end, role, argv, seconds + 4 * self.patience)
 
         ends = [only] if only else self.ends
+        if (centre := self.mesh.centre) and not only and centre.name not in self.end_names:
+            ends.append(self.mesh.ends[centre.name])  # its work is part of what a star costs
         samplers = in_parallel(start, [*ends, self.mesh.ends[relay.name]] if relay else ends)
         for sampler in samplers:
             self.await_ready(sampler, "resource sampler", sampler.output)
