@@ -174,7 +174,18 @@ in
       isPublic = self.reach != null;
       client = {
         name = "client";
-        run = "exec unshare --mount sh ${dirs.config}/client.sh";
+        # Soon after joining it makes its device anew, and now and then fails to. HUP mends that.
+        run = ''
+          (
+            seen=false gone=0
+            for _ in $(seq 20); do
+              sleep 0.5
+              if [ -e /sys/class/net/${interface} ]; then seen=true gone=0; else gone=$((gone + 1)); fi
+              if $seen && [ $gone = 2 ]; then kill -HUP $$; fi
+            done
+          ) &
+          exec unshare --mount sh ${dirs.config}/client.sh
+        '';
         cleanup = "ip link delete ${interface} 2>/dev/null || true";
       };
     in

@@ -56,6 +56,7 @@ in
       settings,
       dirs,
       nat,
+      relayed,
       endpoint,
     }:
     let
@@ -65,6 +66,7 @@ in
         Beacon = true;
         Listen = true;
       };
+      earlierPeers = if relayed then 0 else self.index - 1;
       admin = "unix://${dirs.state}/admin.sock";
     in
     {
@@ -87,7 +89,15 @@ in
               > ${dirs.state}/yggdrasil.conf
           '';
           run = "exec yggdrasil -useconffile ${dirs.state}/yggdrasil.conf";
-          post = "wait_for ip link show ${interface}";
+          # A pair keeps the path of its first packet, so none may be sent before they are peered.
+          post = ''
+            wait_for ip link show ${interface}
+            for try in $(seq 50); do
+              peered=$(yggdrasilctl -endpoint=${admin} getPeers | grep -cE '[[:space:]]2[0-9a-f]{2}:' || true)
+              [ "$peered" -lt ${toString earlierPeers} ] || break
+              sleep 0.05
+            done
+          '';
           cleanup = "rm -f ${dirs.state}/admin.sock";
         }
       ];

@@ -9,12 +9,13 @@ from meshbench.model.records import Command
 from meshbench.system.host import UPTIME, Host, shell, wait_until
 
 # Bound to the tunnel, ping fails at once until that exists, and so never takes the default route.
-# A restarted VPN may give the tunnel another address.
+# A VPN may make the tunnel anew, which ping's socket does not survive, and with another address.
 _KEEP_TRYING = f"""
 echo "began $(date +%s.%N)"
 {UPTIME}
 own=$2
-until ping -n -D -c 1 -i 0.02 -w 5 -I "$1" -I "$own" "$3" 2>/dev/null | grep 'bytes from'; do
+until ping -n -D -c 1 -i 0.02 -w 5 -I "$1" -I "$own" "$3" 2>&1 |
+  grep -m 1 -e 'bytes from' -e sendmsg | grep 'bytes from'; do
   sleep 0.02
   read -r _ _ _ found _ <<END
 $(ip -o "-$4" address show dev "$1" scope global 2>/dev/null)

@@ -55,6 +55,7 @@ class RistOptions(Options):
 class _Counted(Printed):
     packets: Count
     bytes: Count
+    whole: Count | None = None  # packets of the size that went in
 
 
 class _Fed(Printed):
@@ -111,7 +112,7 @@ class Rist(Workload[RistOptions]):
         url = f"{target.at(port)}?buffer={options.buffer}"
         seconds = options.duration + options.buffer / 1e3
 
-        counting = scope.probe(target, "video", "count", outlet)
+        counting = scope.probe(target, "video", "count", outlet, payload)
         counter = scope.serve(target, "counter", counting, ("udp", outlet), seconds)
         receiving = ["ristreceiver", "-i", f"rist://@{url}", "-o", f"udp://127.0.0.1:{outlet}"]
         receiving += ["-S", str(_REPORT_MS)]
@@ -147,9 +148,15 @@ class Rist(Workload[RistOptions]):
         if not got.packets:
             reason = f"RIST connected, and then none of {fed.packets} packets of video arrived"
             raise TrialError(Status.STALLED, reason)
+        notes = []
         if got.bytes * fed.packets != fed.bytes * got.packets:
             reason = "video packets came out in other sizes than went in: the path alters datagrams"
-            raise TrialError(Status.INVALID, reason)
+            if got.whole is None:
+                raise TrialError(Status.INVALID, reason)
+            if not got.whole:
+                raise TrialError(Status.STALLED, f"all {reason}")
+            got = _Counted(packets=got.whole, bytes=got.whole * fed.bytes // fed.packets)
+            notes.append(f"Some {reason}. Those count as lost.")
         if got.packets > fed.packets:
             raise TrialError(Status.INVALID, "more video came out than went in")
         reading = Reading(
@@ -160,6 +167,7 @@ class Rist(Workload[RistOptions]):
                 "throughput": mbit_per_second(got.bytes, fed.seconds),
             },
             flows=[Flow(attempt.trial.source, attempt.trial.target, got.bytes)],
+            notes=notes,
         )
         receiver = command_of(attempt, "receiver")
         _add_librists_view(reading, receiver)

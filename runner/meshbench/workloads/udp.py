@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from meshbench.model.network import Link
 from meshbench.model.reading import Flow, Reading, Series, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
@@ -18,6 +19,7 @@ from meshbench.workloads.support import iperf3, network
 from meshbench.workloads.support.idle_path import idle_seconds
 from meshbench.workloads.support.output import bound, flood_notes, mbit_per_second
 from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.timeline import ByteTimeline
 
 # The same for every VPN, and small enough for IPv6 at MTU 1280.
 DATAGRAM_BYTES = 1200
@@ -66,6 +68,8 @@ class Udp(Workload[UdpOptions]):
 
     def parse(self, attempt: Attempt, options: UdpOptions) -> Reading:
         link = (attempt.trial.source, attempt.trial.target)
+        if backlog := iperf3.read_backlog(attempt, link, options.duration):
+            return _backlog_reading(link, backlog)
         transfer = iperf3.read_transfer(attempt, link, udp=True)
         arrived = _arrived_bytes(attempt, transfer)
         idle = idle_seconds(attempt)
@@ -88,6 +92,19 @@ class Udp(Workload[UdpOptions]):
             reading.metrics["jitter"] = jitter
         bound(reading, "jitter", transfer.received_seconds * 1e3, "iperf3")
         return reading
+
+
+def _backlog_reading(link: Link, backlog: ByteTimeline) -> Reading:
+    """The queue was never empty, so its pace is what the path carries."""
+    seconds, size = backlog.points[-1]
+    why = "iperf3's own count was still queued behind the datagrams"
+    return Reading(
+        metrics={"throughput": mbit_per_second(size, seconds)},
+        flows=[Flow(*link, int(size))],
+        series=[Series("throughput", backlog.series(0, seconds))],
+        unavailable=dict.fromkeys(("offered_rate", "loss", "jitter"), why),
+        notes=["The VPN queues the datagrams that it cannot carry for many seconds."],
+    )
 
 
 def _arrived_bytes(attempt: Attempt, transfer: iperf3.Transfer) -> int:

@@ -75,7 +75,6 @@ def main() -> None:
     version = 6 if ":" in peer else 4
     family, protocol = (socket.AF_INET6, 58) if version == 6 else (socket.AF_INET, 1)
     caller = socket.socket(family, socket.SOCK_RAW, protocol)
-    caller.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, tunnel.encode())
     caller.setblocking(False)
     wire = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
     wire.bind((underlay, _EVERY_PROTOCOL))
@@ -91,7 +90,9 @@ def main() -> None:
             if now >= due:
                 is_eager = is_answered or now < _EAGER_SECONDS
                 due = now + (float(interval) if is_eager else _PATIENT_INTERVAL_SECONDS)
-                with contextlib.suppress(OSError):  # no route, for the moment
+                with contextlib.suppress(OSError):  # no device or route, for the moment
+                    # Each time, since some VPNs make their device anew.
+                    caller.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, tunnel.encode())
                     caller.sendto(request, (peer, 0))
             ready = select.select([caller, wire], [], [], due - now)[0]
             now = round(time.monotonic() - began, 4)

@@ -1,7 +1,7 @@
 """The two ends of a video stream, either side of librist's tools.
 
 video feed PORT FILE PAYLOAD MBIT SECONDS: sends the file at a constant rate, looping if need be.
-video count PORT: counts what comes out, until TERM.
+video count PORT PAYLOAD: counts what comes out, and how much of it is whole, until TERM.
 """
 
 from __future__ import annotations
@@ -44,24 +44,25 @@ def feed(port: int, file: str, payload: int, mbit: float, seconds: float) -> Non
     print(json.dumps({"packets": packets, "bytes": packets * payload, "seconds": elapsed}))
 
 
-def count(port: int) -> None:
+def count(port: int, payload: int) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     receiver = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
     receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**24)
     receiver.bind(("127.0.0.1", port))
-    packets = size = 0
+    packets = size = whole = 0
     while True:
         if select.select([receiver], [], [], 0.02)[0]:
             datagram = receiver.recv(2**16)
             if datagram != _PADDING:
                 packets, size = packets + 1, size + len(datagram)
+                whole += len(datagram) == payload
         elif signal.SIGTERM in signal.sigpending():
             break
-    print(json.dumps({"packets": packets, "bytes": size}))
+    print(json.dumps({"packets": packets, "bytes": size, "whole": whole}))
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "count":
-        count(int(sys.argv[2]))
+        count(int(sys.argv[2]), int(sys.argv[3]))
     else:
         feed(int(sys.argv[2]), sys.argv[3], int(sys.argv[4]), *map(float, sys.argv[5:7]))

@@ -141,6 +141,24 @@ def read_transfer(attempt: Attempt, link: Link, *, udp: bool = False) -> Transfe
     )
 
 
+def read_backlog(attempt: Attempt, link: Link, seconds: float) -> ByteTimeline | None:
+    """What arrived, if time ran out with the client's last word queued behind its data."""
+    servers = commands_of(attempt, _role("server", link, attempt.trial))
+    if (
+        not servers
+        or command_of(attempt, _role("client", link, attempt.trial)).ending != "deadline"
+    ):
+        return None
+    intervals = _receivers_intervals(servers[-1])
+    busy = [(end, size) for end, size in intervals if size]
+    if not busy or busy[-1][0] < math.ceil(seconds) + _COLLAPSE_SECONDS:
+        return None
+    require_possible_time(servers[-1], "iperf3", busy[-1][0])
+    totals = accumulate(size for _, size in busy)
+    timeline = ByteTimeline([(0.0, 0), *zip((end for end, _ in busy), totals, strict=True)])
+    return timeline if timeline.is_sound else None
+
+
 def stalled(link: Link) -> TrialError:
     reason = f"{link[0]} connected to {link[1]}, and then nothing arrived there"
     return TrialError(Status.STALLED, reason)
