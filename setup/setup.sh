@@ -34,7 +34,7 @@ install_programs() {
       has "$program" || programs="$programs $program" packages="$packages $package"
     fi
   done < "$root/setup/programs.txt"
-  is_installed "$1" || find_python || programs="$programs python3" packages="$packages python3-venv"
+  is_installed run || find_python || programs="$programs python3" packages="$packages python3-venv"
   [ -n "$packages" ] || return 0
 
   if ! has apt-get; then

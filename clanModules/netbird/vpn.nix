@@ -197,10 +197,10 @@ in
         run = ''
           export SSL_CERT_FILE=${certificate} NB_STATE_DIR=${dirs.state}/client HOME=${dirs.state}
           export NB_DISABLE_NAT_MAPPER=true NB_DISABLE_SSH_CONFIG=true NB_DISABLE_CUSTOM_ROUTING=true
-          # It would ask the metadata services of several clouds where it is. Nothing else is plain HTTP.
+          # It would ask the metadata services of several clouds where it is. gRPC ignores this.
           export HTTP_PROXY=http://127.0.0.1:0
           exec netbird up --foreground-mode --log-file console --hostname ${self.name} \
-            --management-url https://${endpoint hub.reach ownControlPort} \
+            --management-url http://${endpoint hub.reach ownControlPort} \
             --setup-key-file ${secret "setup.key"} \
             --interface-name ${interface} --wireguard-port ${toString port} --mtu ${toString settings.mtu} \
             --disable-dns --disable-firewall --disable-client-routes --disable-server-routes
@@ -222,7 +222,7 @@ in
             }
           ];
           Signal = {
-            Proto = "https";
+            Proto = "http";
             URI = endpoint announced ownControlPort;
           };
           Relay = {
@@ -240,13 +240,13 @@ in
           http {
             access_log off;
             ${toString (map (kind: "${kind}_temp_path ${dirs.state}/nginx;") [ "client_body" "proxy" "fastcgi" "uwsgi" "scgi" ])}
+            # A client waits for the header of its signal stream. With TLS, nginx would hold it back.
+            postpone_output 0;
             client_body_timeout 1d;
             grpc_read_timeout 1d;
             grpc_send_timeout 1d;
             server {
-              listen ${endpoint hub.listen ownControlPort} ssl http2${if hub.listen == "::" then " ipv6only=off" else ""};
-              ssl_certificate ${certificate};
-              ssl_certificate_key ${secret "tls.key"};
+              listen ${endpoint hub.listen ownControlPort} http2${if hub.listen == "::" then " ipv6only=off" else ""};
               location /management. { grpc_pass 127.0.0.1:${toString managementPort}; }
               location /signalexchange. { grpc_pass 127.0.0.1:${toString signalPort}; }
             }

@@ -174,6 +174,10 @@ in
       isPublic = self.reach != null;
       client = {
         name = "client";
+        pre = ''
+          { ip -4 route show default; ip -6 route show default; } | grep -q . ||
+            { echo "netclient takes no peers without a default route. An on-link one is enough."; exit 1; }
+        '';
         # Soon after joining it makes its device anew, and now and then fails to. HUP mends that.
         run = ''
           (
@@ -194,7 +198,7 @@ in
         "tls.crt" = shared."tls.crt";
 
         # The client has fixed paths in /etc and /run, and changes the resolver, the firewall and
-        # IP forwarding. It gets folders of its own, read-only kernel settings, and an idle iptables.
+        # IP forwarding. It gets folders of its own, read-only kernel settings, and stand-ins for programs.
         "client.sh" = ''
           set -eu
           netclient=$(readlink -f "$(command -v netclient)")
@@ -208,7 +212,9 @@ in
           own=${dirs.state}/etc/netclient/netclient.json
           [ -e $own ] || echo '{ "interface": "${interface}" }' > $own
           rm -rf ${dirs.state}/run/*
-          for name in iptables ip6tables; do install -m 700 ${dirs.config}/no-firewall ${dirs.state}/run/$name; done
+          for name in iptables ip6tables ls systemctl; do
+            install -m 700 ${dirs.config}/stand-in ${dirs.state}/run/$name
+          done
           "$mount" --bind -o ro /proc/sys /proc/sys
           "$mount" --bind ${dirs.state}/run /run
           "$mount" --bind ${dirs.state}/etc /etc
@@ -220,9 +226,15 @@ in
           exec "$netclient" daemon
         '';
 
-        no-firewall = ''
+        # It finds its init system by `ls`, and has that restart it when its address changes.
+        stand-in = ''
           #!/bin/sh
-          [ "$1" != --version ] || echo "iptables v1.8.9 (nf_tables)"
+          case "''${0##*/} $*" in
+            "ip"*"tables --version") echo "iptables v1.8.9 (nf_tables)" ;;
+            "ls -l /sbin/init") echo systemd ;;
+            "systemctl restart netclient.service") kill -HUP "$PPID" ;;
+            systemctl*) exit 1 ;;
+          esac
         '';
 
         "mosquitto.conf" = ''

@@ -27,16 +27,24 @@ def installed(guests, programs):
             guest.succeed(shlex.join(["rm", *links]))
 
 
-@pytest.fixture
-def needs():
-    def programs(*vpns):
-        modules = load_catalog().modules
-        return {program for vpn in vpns for program in modules[vpn].vpn.binaries}
+@contextlib.contextmanager
+def default_routes(guests):
+    """To an address of the guests' own bridge that nobody has."""
+    for guest in guests:
+        guest.succeed("ip route add default via 10.199.0.253")
+    try:
+        yield
+    finally:
+        for guest in guests:
+            guest.succeed("ip route delete default")
 
-    return programs
+
+def needs(*vpns):
+    modules = load_catalog().modules
+    return {program for vpn in vpns for program in modules[vpn].vpn.binaries}
 
 
-def test_the_relay_study_runs_through_hyper_derp_and_derper(guests, needs, tmp_path):
+def test_the_relay_study_runs_through_hyper_derp_and_derper(guests, tmp_path):
     out = tmp_path / "run"
     relays = ["headscale:relay=hyper-derp", "headscale:relay=derper"]
     options = ["--study=relay", "--relay-cores=1", "--workload=ping,tcp", "--repeats=1"]
@@ -48,10 +56,10 @@ def test_the_relay_study_runs_through_hyper_derp_and_derper(guests, needs, tmp_p
     assert relayed == {(vpn, workload) for vpn in relays for workload in ("ping", "tcp")}
 
 
-def test_wireguard_based_vpns_take_the_kernels(guests, needs, tmp_path):
+def test_wireguard_based_vpns_take_the_kernels(guests, tmp_path):
     out, vpns = tmp_path / "run", ["innernet", "netbird", "netmaker"]
     options = [f"--vpn={','.join(vpns)}", "--workload=ping", "--links=1", "--repeats=1"]
-    with installed(guests, needs(*vpns)):
+    with installed(guests, needs(*vpns)), default_routes(guests):
         finish_run(start_run(guests.specs, out, *options), status=0)
     titles = {mesh["title"] for mesh in records(out, "meshes")}
     assert titles >= {"innernet (kernel)", "NetBird (kernel)", "Netmaker (kernel)"}

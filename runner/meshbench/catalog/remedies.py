@@ -32,3 +32,9 @@ def implementation_remedy(module: Module, implementation: Implementation) -> str
     if implementation.binary is None:
         return "Use a kernel that has it, or choose another implementation."
     return f"Run `{command_line('install', module.name)}`." if implementation.cargo else ""
+
+
+def remedy_for_all() -> str:
+    if full := flake_app("bench-full"):
+        return f"`{full}` has them."
+    return f"`{command_line('install')}` builds those that it can, and says where to get the rest."

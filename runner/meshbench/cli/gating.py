@@ -112,10 +112,10 @@ def _covers(request: Request, planned: PlannedTrial) -> bool:
     if cell.network.accesses and not request.rig.makes_nat:  # as real hosts turned out to be
         request = request.behind(cell.network.accesses)
     key = (cell.case.workload, spell_settings(cell.case.unusual))
-    return cell.network in request.networks and any(
+    return any(
         each.with_congestion_control(cell.tuning.congestion_control).key == key
-        for each in request.workloads
-        if request.takes(cell.network, each)
+        for part in request.parts
+        for each in part.get(cell.network, [])
     )
 
 

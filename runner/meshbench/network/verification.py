@@ -85,6 +85,27 @@ def verification_seconds(netem: Impairment) -> float:
     return 0.6 + probes.count * probes.interval + rtt + bottlenecks
 
 
+def tolerated_losses(netem: Impairment, sent: int, clean_loss: float = 0) -> tuple[float, float]:
+    """The fewest and the most of these probes that chance may lose."""
+    expected = expectation(netem)
+    bound = _DEVIATIONS * math.sqrt(expected.loss_clustering)
+    # A copy may arrive where its original was lost.
+    fewest = _scale(expected.loss * (1 - netem.duplicate) ** 2 * sent) - bound
+    most = _scale((expected.loss + clean_loss) * sent) + bound
+    return max(0.0, (max(0.0, fewest) / 2) ** 2 - 3 / 8), (most / 2) ** 2 - 3 / 8
+
+
+def tolerated_delay_ms(netem: Impairment, replies: int, clean_ms: float) -> tuple[float, float]:
+    """What the profile may add to a round trip, before the clean link's own spread."""
+    expected = expectation(netem)
+    slack = _DEVIATIONS * expected.rtt_deviation_ms / math.sqrt(replies)
+    slack += _DELAY_SLACK_SHARE * expected.rtt_ms
+    slack += 2 * netem.duplicate * expected.rtt_deviation_ms  # the earlier of two copies counts
+    # A noisy path may add more than the profile, but cannot be faster than at its best.
+    most = expected.most_rtt_ms + slack + _DELAY_SLACK_MS + clean_ms
+    return expected.least_rtt_ms - slack - _EARLY_MS, most
+
+
 def discrepancy(
     netem: Impairment,
     sent: int,
@@ -97,24 +118,18 @@ def discrepancy(
     expected = expectation(netem)
     lost = sent - len(rtts)
 
-    bound = _DEVIATIONS * math.sqrt(expected.loss_clustering)
-    # A copy may arrive where its original was lost.
-    too_few = _scale(lost) < _scale(expected.loss * (1 - netem.duplicate) ** 2 * sent) - bound
-    too_many = _scale(lost) > _scale((expected.loss + clean_loss) * sent) + bound
-    if too_few or too_many or not rtts:
+    fewest, most_lost = tolerated_losses(netem, sent, clean_loss)
+    if not fewest <= lost <= most_lost or not rtts:
         return f"it lost {lost / sent:.2%} of {sent} pings, and should lose {expected.loss:.2%}"
 
     clean = statistics.median(clean_rtts)
     added = statistics.fmean(rtts) - clean
-    error = expected.rtt_deviation_ms / math.sqrt(len(rtts))
-    slack = _DEVIATIONS * error + _DELAY_SLACK_SHARE * expected.rtt_ms
-    # A noisy path may add more than the profile, but cannot be faster than at its best.
-    noise = _DELAY_SLACK_MS + clean + statistics.pstdev(clean_rtts) + excused_ms
-    slack += 2 * netem.duplicate * expected.rtt_deviation_ms  # the earlier of two copies counts
-    least = expected.least_rtt_ms - slack - (clean - min(clean_rtts)) - _EARLY_MS
+    least, most = tolerated_delay_ms(netem, len(rtts), clean)
+    unsteadiness = statistics.pstdev(clean_rtts) + excused_ms
+    noise = _DELAY_SLACK_MS + clean + unsteadiness
     # A pause of the machine raises the mean alone, where a wrong delay moves the median too.
     usually_added = min(added, statistics.median(rtts) - clean)
-    if added < least or usually_added > expected.most_rtt_ms + slack + noise:
+    if added < least - (clean - min(clean_rtts)) or usually_added > most + unsteadiness:
         return f"it added {added:.2f} ms to a round trip, and should add {expected.rtt_ms:.2f} ms"
     is_tabled = any(e.distribution != "uniform" for e in netem.directions)
     spread, wanted = statistics.pstdev(rtts), expected.rtt_deviation_ms

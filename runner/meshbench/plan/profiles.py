@@ -10,8 +10,17 @@ from meshbench.model.network import Profile
 from meshbench.model.tc_line import is_tc_line, netem_words
 from meshbench.model.tuning import Tuning
 from meshbench.model.validation import explain
+from meshbench.plan.sweeps import typed_sweep
 
 _THESIS_PROFILES = ("low", "medium", "high")
+
+
+def choose_profiles(text: str, catalog: Catalog) -> list[Profile]:
+    """One, or a sweep such as `loss 0..5%`."""
+    try:
+        return [choose_profile(each, catalog) for each in typed_sweep(text)]
+    except ValueError as error:
+        raise BadInputError(f"--profile {text[:200]!r}: {error}.") from error
 
 
 def choose_profile(text: str, catalog: Catalog) -> Profile:

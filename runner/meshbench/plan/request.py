@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,15 +35,16 @@ _PATH_IS_FOUND = "where each VPN finds its own path. Leave out --path."
 _STARTS_UNDER_PRECISION = 30  # unless --repeats sets the cap
 
 
+# The workloads to run on each network. A part has all its repeats before the next begins.
+Part = dict[Network, list[WorkloadChoice]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     rig: Rig
     vpns: list[VpnChoice]  # the bare link first
-    networks: list[Network]
-    # Which workloads run on which network, by their keys, unless all run on each.
-    pairings: Collection[tuple[Network, tuple[str, str]]] | None
+    parts: list[Part]
     tunings: list[Tuning]
-    workloads: list[WorkloadChoice]
     preset: Preset
     repeats: int | None
     links: int | None  # at most so many of the ring's
@@ -61,27 +62,24 @@ class Request:
     budget: float | None = None  # seconds, after which a gate begins nothing more
 
     @property
+    def networks(self) -> list[Network]:
+        return list(dict.fromkeys(network for part in self.parts for network in part))
+
+    @property
+    def workloads(self) -> list[WorkloadChoice]:
+        every = (each for part in self.parts for own in part.values() for each in own)
+        return _in_running_order(every)
+
+    @property
     def largest_network(self) -> Network:
         return largest(self.networks)
 
-    def takes(self, network: Network, choice: WorkloadChoice) -> bool:
-        return self.pairings is None or (network, choice.key) in self.pairings
-
     def along_with(self, other: "Request") -> "Request":
         """Also measures that one's workloads, on its networks."""
-        both = (self, other)
-        workloads = {each.key: each for one in reversed(both) for each in one.workloads}
-        return replace(
-            self,
-            networks=list(dict.fromkeys(self.networks + other.networks)),
-            workloads=sorted(workloads.values(), key=_running_order),
-            pairings={
-                (network, each.key)
-                for one in both
-                for network, each in itertools.product(one.networks, one.workloads)
-                if one.takes(network, each)
-            },
-        )
+        whole: Part = {}
+        for network, own in (item for part in self.parts + other.parts for item in part.items()):
+            whole[network] = _in_running_order([*whole.get(network, []), *own])
+        return replace(self, parts=[whole])
 
     def behind(self, accesses: Sequence[Access]) -> "Request":
         """For hosts that turn out to be behind these."""
@@ -89,7 +87,8 @@ class Request:
             raise BadInputError(f"--path relayed: these hosts are behind NAT, {_PATH_IS_FOUND}")
         if len(accesses) < 2:
             raise BadInputError(_NAT_NEEDS_THREE)
-        request = replace(self, networks=[each.behind(accesses) for each in self.networks])
+        parts = [{each.behind(accesses): own for each, own in part.items()} for part in self.parts]
+        request = replace(self, parts=parts)
         _check_traversal(request)
         return request
 
@@ -98,7 +97,8 @@ def resolve(options: RunOptions) -> Request:
     catalog = load_catalog(options.modules)
     given = select(options, catalog)
     study = None if options.study is None else load_study(options.study, catalog)
-    chosen = study.selection.narrowed_by(given) if study else given
+    selections = study.narrowed_by(given) if study else [given]
+    chosen = selections[0]  # they differ only in profiles, NAT and workloads
     if given.sizes and options.hosts:
         raise BadInputError("--lab-hosts is for the lab, and --host for real hosts. Give only one.")
     if given.relay_cores and "relayed" not in chosen.paths:
@@ -110,21 +110,13 @@ def resolve(options: RunOptions) -> Request:
     rig = choose_rig(options.hosts, catalog, in_the_lab=bool(given.sizes))
     most = len(rig.host_names)  # a study gets as many hosts as there are
     sizes = sorted({size for size in chosen.sizes if size <= most}) or [rig.usual_size]
-    profiles = chosen.profiles or [choose_profile("baseline", catalog)]
-    workloads = _workloads(chosen, preset)
-    networks = _networks(chosen, profiles, [rig.host_names[:size] for size in sizes])
+    rings = [rig.host_names[:size] for size in sizes]
+    parts = [_part(each, preset, rings, rig, catalog) for each in selections]
     if given.nats and not rig.makes_nat:
         raise BadInputError(
             "--nat is for the lab. Real hosts are behind the NAT that they really have, which "
             "meshbench classifies and records. Leave out --nat."
         )
-    pairings = None
-    if rig.makes_nat and chosen.nats:
-        networks = _behind(networks, chosen.nats)
-    elif rig.makes_nat and any(each.nat for each in workloads):  # each takes the kind that it needs
-        own = {each.key: _behind(networks, [_pair(each.nat, catalog)]) for each in workloads}
-        pairings = {(network, key) for key, found in own.items() for network in found}
-        networks = list(dict.fromkeys(itertools.chain(*own.values())))
     shard = None if options.shard is None else parse_shard(options.shard)
     if shard and chosen.precision:
         raise BadInputError("--shard splits a fixed plan, and --precision has none. Use --repeats.")
@@ -134,13 +126,11 @@ def resolve(options: RunOptions) -> Request:
     seed = options.seed if options.seed is not None else 0 if shard else secrets.randbelow(10**6)
     request = Request(
         rig=rig,
-        pairings=pairings,
+        parts=_without_repetition(parts),
         jobs=jobs,
         shard=shard,
         vpns=list({each.name: each for each in (VpnChoice(), *vpns)}.values()),
-        networks=networks,
         tunings=list({each.name: each for each in chosen.tunings or [Tuning()]}.values()),
-        workloads=workloads,
         preset=preset,
         repeats=chosen.repeats,
         links=chosen.links,
@@ -161,6 +151,33 @@ def resolve(options: RunOptions) -> Request:
     return request
 
 
+def _part(
+    chosen: Selection, preset: Preset, rings: list[Sequence[str]], rig: Rig, catalog: Catalog
+) -> Part:
+    workloads = _workloads(chosen, preset)
+    networks = _networks(chosen, chosen.profiles or [choose_profile("baseline", catalog)], rings)
+    if not rig.makes_nat:
+        return dict.fromkeys(networks, workloads)
+    if chosen.nats:
+        return dict.fromkeys(_behind(networks, chosen.nats), workloads)
+    part: Part = {}
+    for each in workloads:  # it takes the kind of NAT that it needs
+        for network in _behind(networks, [_pair(each.nat, catalog)]):
+            part.setdefault(network, []).append(each)
+    return part
+
+
+def _without_repetition(parts: list[Part]) -> list[Part]:
+    """A cell that two parts have is measured in the first."""
+    seen: set[tuple[Network, tuple[str, str]]] = set()
+    kept = []
+    for part in parts:
+        fresh = {n: [e for e in own if (n, e.key) not in seen] for n, own in part.items()}
+        seen |= {(network, each.key) for network, own in part.items() for each in own}
+        kept.append({network: own for network, own in fresh.items() if own})
+    return kept
+
+
 def _check_combinations(request: Request, catalog: Catalog) -> None:
     if len(request.vpns) > MAX_VPNS:
         where = f"{request.study.file}: vpns" if request.study else "--vpn"
@@ -168,8 +185,8 @@ def _check_combinations(request: Request, catalog: Catalog) -> None:
     for network in request.networks:
         if lack := request.rig.supports(network):
             raise BadInputError(f"This run needs {lack}.")
-    for workload in {each.workload for each in request.workloads}:
-        for network in request.networks:
+    for network, own in (item for part in request.parts for item in part.items()):
+        for workload in {each.workload for each in own}:
             if lack := request.rig.supports(network, workload.events):
                 raise BadInputError(f"--workload {workload.name} needs {lack}.")
             if workload.links in ("members", "either-way") and len(network.nodes) < 3:
@@ -179,7 +196,7 @@ def _check_combinations(request: Request, catalog: Catalog) -> None:
     _check_traversal(request)
     unable = [v.name for v in request.vpns if v.module and not any(map(v.fits, request.networks))]
     if unable and request.vpns_named:
-        able = [name for name, each in catalog.modules.items() if each.vpn.relays]
+        able = [name for name, each in catalog.modules.items() if each.vpn.relays or each.vpn.star]
         raise BadInputError(
             f"--path relayed: {', '.join(unable)} cannot relay. These can: {', '.join(able)}."
         )
@@ -243,8 +260,12 @@ def _workloads(chosen: Selection, preset: Preset) -> list[WorkloadChoice]:
                     f"--workload {spec} differs from another only in its length, and results "
                     "would not tell them apart. Make them separate runs."
                 )
-    return sorted(found.values(), key=_running_order)
+    return _in_running_order(found.values())
 
 
-def _running_order(choice: WorkloadChoice) -> int:
-    return list(WORKLOADS).index(choice.workload.name)
+def _in_running_order(choices: Iterable[WorkloadChoice]) -> list[WorkloadChoice]:
+    """Of two that results would not tell apart, the first stays."""
+    firsts: dict[tuple[str, str], WorkloadChoice] = {}
+    for each in choices:
+        firsts.setdefault(each.key, each)
+    return sorted(firsts.values(), key=lambda each: list(WORKLOADS).index(each.workload.name))

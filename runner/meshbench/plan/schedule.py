@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from meshbench.catalog.choice import VpnChoice
+from meshbench.catalog.remedies import remedy_for_all
 from meshbench.model.errors import BadInputError, MissingRequirementError
 from meshbench.model.network import Link, Network, Profile
 from meshbench.model.plan import Block, Plan, Step
@@ -17,7 +18,7 @@ from meshbench.plan.availability import Availability
 from meshbench.plan.cases import WorkloadChoice
 from meshbench.plan.estimates import mesh_seconds, trial_seconds
 from meshbench.plan.options import MAX_TRIALS
-from meshbench.plan.request import Request
+from meshbench.plan.request import Part, Request
 from meshbench.system.host import ItemT, ring
 from meshbench.workloads.base import Workload
 
@@ -27,10 +28,14 @@ Start = tuple[int, VpnChoice, Network, Tuning]  # with its repeat
 def make_plan(request: Request, available: Availability) -> Plan:
     _require_named(request, available)
     vpns = [each for each in request.vpns if each.name not in available.missing_vpns]
-    workloads = [each for each in request.workloads if each.workload.name in available.tools]
+    parts = [
+        {network: [e for e in own if e.workload.name in available.tools] for network, own in items}
+        for items in (part.items() for part in request.parts)
+    ]
+    rng = random.Random(request.seed)
     blocks: list[Block] = []
     size = 0
-    for start, group in _starts(request, vpns, workloads):
+    for start, group in (each for part in parts for each in _starts(request, vpns, part, rng)):
         if steps := list(_steps(request, group, start)):
             _, vpn, network, tuning = start
             shared = {"subject": vpn.subject, "network": network, "tuning": tuning}
@@ -51,7 +56,7 @@ def make_plan(request: Request, available: Availability) -> Plan:
         for network in request.networks
         if vpn.module and not vpn.fits(network)
     )
-    missing = available.missing_vpns | available.missing_workloads
+    missing = _skipped_vpns(request, available) | available.missing_workloads
     plan = Plan(
         preset=request.preset.name,
         seed=request.seed,
@@ -72,6 +77,16 @@ def make_plan(request: Request, available: Availability) -> Plan:
             f"{len(plan.shares)} of those. Use fewer shards, or more --repeats."
         )
     return plan
+
+
+def _skipped_vpns(request: Request, available: Availability) -> dict[str, str]:
+    """In the lab, one line names all that are not installed. Real hosts may each lack another."""
+    missing = dict(available.missing_vpns)
+    plain = [each.name for each in request.vpns if each.name in missing and each.as_declared]
+    if len(plain) < 2 or request.rig.targets:
+        return missing
+    rest = {name: why for name, why in missing.items() if name not in plain}
+    return {", ".join(plain): f"not installed. {remedy_for_all()}", **rest}
 
 
 def _require_named(request: Request, available: Availability) -> None:
@@ -101,13 +116,12 @@ def _too_large(request: Request) -> BadInputError:
 
 
 def _starts(
-    request: Request, vpns: list[VpnChoice], workloads: list[WorkloadChoice]
+    request: Request, vpns: list[VpnChoice], part: Part, rng: random.Random
 ) -> Iterator[tuple[Start, list[WorkloadChoice]]]:
     """Repeats are outermost and each level is shuffled, so that drift favours nothing.
 
     The inner levels are those that are quick to change.
     """
-    rng = random.Random(request.seed)
 
     def shuffled(items: Iterable[ItemT]) -> list[ItemT]:
         listed = list(items)
@@ -115,7 +129,7 @@ def _starts(
 
     # By what takes a new testbed, and then by what takes a new check of the profile.
     alike: dict[object, dict[tuple[Profile, str], list[Network]]] = defaultdict(dict)
-    for network in request.networks:
+    for network in part:
         alike[network.layout].setdefault((network.profile, network.impair), []).append(network)
     for repeat in range(1, (request.repeats or request.preset.starts) + 1):
         for groups in shuffled(alike.values()):
@@ -126,7 +140,7 @@ def _starts(
                     for vpn in vpns
                     for network in (networks if vpn.module else [networks[0].direct])
                     if vpn.fits(network)
-                    for group in _groups([e for e in workloads if request.takes(network, e)])
+                    for group in _groups(part[network if vpn.module else networks[0]])
                 ]
                 for tuning, entrant in shuffled(itertools.product(request.tunings, entrants)):
                     yield (repeat, *entrant[:2], tuning), entrant[2]

@@ -12,7 +12,7 @@ from meshbench.model.tuning import Tuning
 from meshbench.plan.nats import NatPair, choose_nats
 from meshbench.plan.options import MAX_REPEATS, RunOptions, parse_count, parse_percentage
 from meshbench.plan.presets import Preset, choose_preset
-from meshbench.plan.profiles import choose_profile, choose_tuning
+from meshbench.plan.profiles import choose_profiles, choose_tuning
 from meshbench.workloads.base import MAX_SECONDS
 
 MAX_RELAY_CORES = 1024
@@ -65,10 +65,10 @@ def select(options: RunOptions, catalog: Catalog) -> Selection:
     def counts(option: str, texts: Sequence[str], least: int, most: int) -> list[int]:
         return [parse_count(option, text, least, most) for text in split_list(texts)]
 
-    precision = options.precision
+    precision, profiles = options.precision, split_list(options.profiles)
     return Selection(
         vpns=parse_specs("--vpn", options.vpns),
-        profiles=[choose_profile(text, catalog) for text in split_list(options.profiles)],
+        profiles=[each for text in profiles for each in choose_profiles(text, catalog)],
         workloads=parse_specs("--workload", options.workloads),
         tunings=[choose_tuning(text, catalog) for text in split_list(options.tunings)],
         nats=[pair for text in split_list(options.nats) for pair in choose_nats(text, catalog)],

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -18,18 +18,26 @@ from meshbench.model.names import Spec, parse_spec, resolve_name
 from meshbench.model.network import MAX_HOSTS, MAX_LAB_HOSTS, Profile
 from meshbench.plan import sweeps
 from meshbench.plan.cases import choose_cases
-from meshbench.plan.nats import choose_nats
+from meshbench.plan.nats import NatPair, choose_nats
 from meshbench.plan.options import (
     MAX_REPEATS,
     parse_count,
 )
 from meshbench.plan.presets import choose_preset
-from meshbench.plan.profiles import choose_profile, choose_tuning
+from meshbench.plan.profiles import choose_profiles, choose_tuning
 from meshbench.plan.selection import MAX_RELAY_CORES, MODES, PATHS, Selection, parse_precision
 from meshbench.workloads.base import Seconds
 
+_MOST_PARTS = 50
+
 ValueT = TypeVar("ValueT")
 Entries = Annotated[list[Any], Field(max_length=sweeps.MAX_COMBINATIONS)]
+
+
+class PartFile(Declaration):
+    workloads: Annotated[Entries, Field(min_length=1)]
+    profiles: Entries = []
+    nat: Any = None
 
 
 class StudyFile(Declaration):
@@ -37,6 +45,7 @@ class StudyFile(Declaration):
     vpns: Entries = []
     profiles: Entries = []
     workloads: Entries = []
+    parts: Annotated[list[PartFile], Field(max_length=_MOST_PARTS)] = []
     # Each of these is a value, a list or a range.
     tunings: Any = None
     nat: Any = None
@@ -56,10 +65,33 @@ class Study:
     file: Path
     question: str
     selection: Selection
+    parts: list[Selection]  # each with its own workloads, and any profiles and NAT of its own
 
     @property
     def name(self) -> str:
         return self.file.stem
+
+    def narrowed_by(self, given: Selection) -> list[Selection]:
+        """One for each part. --profile and --nat replace only what a part or the study has."""
+        whole = self.selection
+        if not self.parts:
+            return [whole.narrowed_by(given)]
+        known = {spec.name.casefold() for part in self.parts for spec in part.workloads}
+        if strangers := [s for s in given.workloads if s.name.strip().casefold() not in known]:
+            raise BadInputError(
+                f"--workload {strangers[0]}: no part of {self.name} has it. "
+                f"Its workloads are {', '.join(sorted(known))}."
+            )
+        chosen = []
+        for part in self.parts:
+            own = {spec.name.casefold() for spec in part.workloads}
+            workloads = [s for s in given.workloads if s.name.strip().casefold() in own]
+            if workloads or not given.workloads:
+                profiles = given.profiles if part.profiles else []
+                nats = given.nats if part.nats else []
+                narrowing = replace(given, workloads=workloads, profiles=profiles, nats=nats)
+                chosen.append(part.narrowed_by(narrowing))
+        return chosen
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -89,9 +121,11 @@ def load_study(spec: str, catalog: Catalog) -> Study:
         except BadInputError as error:
             raise BadInputError(f"{file}: {field}: {error}") from error
 
-    def entries(field: str, expand: Callable[[str | dict[str, Any]], list[ValueT]]) -> list[ValueT]:
+    def entries(
+        field: str, given: list[Any], expand: Callable[[str | dict[str, Any]], list[ValueT]]
+    ) -> list[ValueT]:
         found: list[ValueT] = []
-        for number, entry in enumerate(getattr(study, field)):
+        for number, entry in enumerate(given):
             with blaming(f"{field}.{number}"):
                 if not isinstance(entry, str | dict):
                     raise BadInputError("give a name or an attribute set.")
@@ -108,7 +142,7 @@ def load_study(spec: str, catalog: Catalog) -> Study:
 
     def profiles(entry: str | dict[str, Any]) -> list[Profile]:
         texts = [entry] if isinstance(entry, str) else sweeps.profile_words(entry)
-        return [choose_profile(text, catalog) for text in texts]
+        return [each for text in texts for each in choose_profiles(text, catalog)]
 
     def values(field: str, given: object, parse: Callable[[str], ValueT]) -> list[ValueT]:
         with blaming(field):
@@ -117,15 +151,20 @@ def load_study(spec: str, catalog: Catalog) -> Study:
     def counts(field: str, given: object, least: int, most: int) -> list[int]:
         return values(field, given, lambda text: parse_count("the value", text, least, most))
 
+    def nats(field: str, given: object) -> list[NatPair]:
+        found = values(field, given, lambda text: choose_nats(text, catalog))
+        return [pair for pairs in found for pair in pairs]
+
     presets = values("preset", study.preset, choose_preset)
     precisions = values("precision", study.precision, partial(parse_precision, "the value"))
-    nats = values("nat", study.nat, lambda text: choose_nats(text, catalog))
+    vpns = partial(specs, "--vpn", lambda each: choose_vpn(each, catalog))
+    workloads = partial(specs, "--workload", choose_cases)
     selection = Selection(
-        vpns=entries("vpns", partial(specs, "--vpn", lambda each: choose_vpn(each, catalog))),
-        profiles=entries("profiles", profiles),
-        workloads=entries("workloads", partial(specs, "--workload", choose_cases)),
+        vpns=entries("vpns", study.vpns, vpns),
+        profiles=entries("profiles", study.profiles, profiles),
+        workloads=entries("workloads", study.workloads, workloads),
         tunings=values("tunings", study.tunings, lambda text: choose_tuning(text, catalog)),
-        nats=[pair for pairs in nats for pair in pairs],
+        nats=nats("nat", study.nat),
         modes=values("impair", study.impair, lambda text: resolve_name("value", text, MODES)),
         paths=values("path", study.path, lambda text: resolve_name("value", text, PATHS)),
         sizes=counts("hosts", study.hosts, 2, MAX_LAB_HOSTS),
@@ -136,7 +175,18 @@ def load_study(spec: str, catalog: Catalog) -> Study:
         repeats=study.repeats,
         precision=next(iter(precisions), None),
     )
-    return Study(file, study.question, selection)
+    if study.parts and study.workloads:
+        raise BadInputError(f"{file}: workloads: a study with parts names them in each part.")
+    parts = [
+        replace(
+            selection,
+            workloads=entries(f"parts.{n}.workloads", part.workloads, workloads),
+            profiles=entries(f"parts.{n}.profiles", part.profiles, profiles) or selection.profiles,
+            nats=nats(f"parts.{n}.nat", part.nat) or selection.nats,
+        )
+        for n, part in enumerate(study.parts)
+    ]
+    return Study(file, study.question, selection, parts)
 
 
 def _evaluate(file: Path) -> StudyFile:

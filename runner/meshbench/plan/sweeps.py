@@ -27,6 +27,7 @@ _PROFILE_KEYS = {
     "also": "{}",
 }
 _QUANTITY = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)([a-z%]*)")
+_USUAL_STEPS = 5
 
 
 class EntryError(Exception):
@@ -51,6 +52,35 @@ def profile_words(entry: Mapping[str, object]) -> list[str]:
         bare = ("jitter", "also")
         specs.append(" ".join(v if key in bare else f"{key} {v}" for key, v in chosen.items()))
     return specs
+
+
+def typed_sweep(text: str) -> list[str]:
+    """`loss 0..5%` as six profiles; `0..5%/0.5` names the step. Raises ValueError."""
+    if ".." not in text:
+        return [text]
+    words = re.sub(r"\s*(\.\.|/)\s*", r"\1", text.lower()).split()
+    choices = [_typed_range(word) if ".." in word else [word] for word in words]
+    if (count := math.prod(map(len, choices))) > MAX_COMBINATIONS:
+        raise ValueError(f"that is {count:,} profiles; the limit is {MAX_COMBINATIONS:,}")
+    return [" ".join(each) for each in itertools.product(*choices)]
+
+
+def _typed_range(word: str) -> list[str]:
+    quantity = _QUANTITY.pattern
+    found = re.fullmatch(rf"{quantity}\.\.{quantity}(?:/{quantity})?", word)
+    if not found:
+        raise ValueError(
+            f"write {word!r} as FROM..TO or FROM..TO/STEP, such as 0..5% or 0..40ms/10"
+        )
+    first, last, step = found[1], found[3], found[5]
+    unit, *others = {each for each in found.groups()[1::2] if each} or {""}
+    if others:
+        raise ValueError(f"the numbers in {word!r} must have one and the same unit")
+    step = step or f"{abs(Decimal(last) - Decimal(first)) / _USUAL_STEPS:.9f}"
+    try:
+        return _range(word, {"from": first + unit, "to": last + unit, "step": step + unit})
+    except EntryError as error:
+        raise ValueError(str(error).removesuffix(".")) from error
 
 
 def named_specs(entry: Mapping[str, object]) -> list[Spec]:

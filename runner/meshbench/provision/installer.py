@@ -51,21 +51,21 @@ def install(modules: Sequence[Module], prefix: Path) -> None:
         )
 
 
+def missing_tools(module: Module) -> list[str]:
+    """Each with its remedy."""
+    tools = module.vpn.install.build_tools
+    remedies = {tool: f"Install {' and '.join(names)} (Debian)." for tool, names in tools.items()}
+    remedies |= {argv[0]: _COMPILERS[argv[0]] for argv in _commands(module, Path())}
+    return [f"{tool} is missing. {how}" for tool, how in remedies.items() if not find_program(tool)]
+
+
 def _require_tools(modules: Sequence[Module]) -> None:
-    remedies: dict[str, str] = {}
     for module in modules:
-        source = module.vpn.install
         if not is_buildable(module):
             raise BadInputError(
                 f"{module.name} is neither a Rust crate nor a Go module. {vpn_remedy(module)}"
             )
-        for tool, packages in source.build_tools.items():
-            remedies[tool] = f"Install {' and '.join(packages)} (Debian)."
-        remedies |= {argv[0]: _COMPILERS[argv[0]] for argv in _commands(module, Path())}
-    missing = [
-        f"{tool} is missing. {how}" for tool, how in remedies.items() if not find_program(tool)
-    ]
-    if missing:
+    if missing := dict.fromkeys(each for module in modules for each in missing_tools(module)):
         raise MissingRequirementError(f"Nothing was built. {' '.join(missing)}")
 
 

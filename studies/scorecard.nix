@@ -1,0 +1,34 @@
+{
+  question = "Which VPN suits which network?";
+  parts = [
+    {
+      workloads = [
+        "ping"
+        "tcp"
+      ];
+    }
+    {
+      profiles = [ "lossy" ];
+      workloads = [ "tcp:duration=5" ];
+    }
+    {
+      nat = [
+        "port-restricted"
+        "port-restricted/cgnat"
+        "cgnat"
+        "symmetric/port-restricted"
+        "udp-blocked/port-restricted"
+      ];
+      workloads = [ "traversal" ];
+    }
+    {
+      nat = "port-restricted";
+      workloads = [
+        "recovery:event=roam"
+        "idle:settle=30,duration=125"
+      ];
+    }
+  ];
+  links = 1;
+  repeats = 6;
+}
