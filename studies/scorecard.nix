@@ -29,6 +29,7 @@
       ];
     }
   ];
+  membersOnly = true;
   links = 1;
   repeats = 6;
 }

@@ -42,6 +42,7 @@ class Observation:
     start: int = 0  # trials with the same number shared one start of their VPN
     path: str = ""  # that its traffic took
     attempts: int = 1
+    earlier: list[Outcome] = field(default_factory=list)  # of the attempts before the last
     recorded: bool = True  # false if it never ran, or its file is damaged
     crowded_by: str = ""  # other work, where the run allowed that
     seconds: float | None = None  # of the attempt that counts
@@ -54,6 +55,11 @@ class Observation:
     @property
     def ok(self) -> bool:
         return self.outcome.status is Status.OK
+
+    @property
+    def has_result(self) -> bool:
+        """To a trial of the NAT, "unreachable" is an answer."""
+        return self.ok or bool(self.metrics)
 
     @property
     def went_well(self) -> bool:

@@ -9,6 +9,7 @@ from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.evidence.verdicts import RISK, Verdict
 from meshbench_analysis.experiments import Analysis
 from meshbench_analysis.outcomes import OutcomeTable
+from meshbench_analysis.scorecard.card import Scorecard, scorecards
 from meshbench_analysis.standings import Standing, standings
 from meshbench_analysis.studies.contrasts import Contrast, contrasts
 from meshbench_analysis.studies.places import places_by_workload
@@ -32,6 +33,7 @@ class Conclusions:
     next_runs: list[NextRun]
     nat: list[NatMatrix]
     recoveries: list[Recoveries]
+    scorecards: list[Scorecard]
 
     @property
     def overviews(self) -> list[OutcomeTable]:
@@ -48,7 +50,8 @@ def conclude(analysis: Analysis) -> Conclusions:
     campaign, *others = analysis.campaigns
     can_repeat = not others and campaign.arguments[:1] == ["run"]
     next_runs = list(_next_runs(campaign, found)) if can_repeat else []
-    return Conclusions(found, contrasted, next_runs, nat_matrices(analysis), recoveries(analysis))
+    outcomes = nat_matrices(analysis), recoveries(analysis)
+    return Conclusions(found, contrasted, next_runs, *outcomes, scorecards(analysis, found))
 
 
 def _next_runs(campaign: Campaign, found: Sequence[Standing]) -> Iterator[NextRun]:
@@ -72,7 +75,7 @@ def _next_runs(campaign: Campaign, found: Sequence[Standing]) -> Iterator[NextRu
 
 def _again(campaign: Campaign, wanted: Sequence[Standing], starts: int) -> list[str]:
     """The run's own command, with so many starts of these workloads."""
-    options = _options(campaign.arguments[1:])
+    options = options_of(campaign.arguments[1:])
     for name in ("--out", "--seed", "--repeats", "--precision"):
         options.pop(name, None)
     if "--workload" not in options:
@@ -81,11 +84,14 @@ def _again(campaign: Campaign, wanted: Sequence[Standing], starts: int) -> list[
     if all(len(own) == len({each.start for each in own}) for own in trials):
         options["--links"] = ["1"]  # as many trials in a start as before
     options["--repeats"] = [str(starts)]
-    words = (word for name, values in options.items() for v in values for word in (name, v))
-    return ["run", *words]
+    return ["run", *words_of(options)]
 
 
-def _options(arguments: Sequence[str]) -> dict[str, list[str]]:
+def words_of(options: dict[str, list[str]]) -> list[str]:
+    return [word for name, values in options.items() for value in values for word in (name, value)]
+
+
+def options_of(arguments: Sequence[str]) -> dict[str, list[str]]:
     """Without the one flag that takes no value, whose trials would decide nothing."""
     options: dict[str, list[str]] = {}
     words = (word for word in arguments if word != "--allow-busy")

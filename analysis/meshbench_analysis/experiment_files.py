@@ -50,4 +50,5 @@ def write_experiment_tables(
     for experiment in experiments:
         for metric in experiment.metrics:
             name = f"{experiment.name}-{metric}"
-            write_table(grid_table(name, experiment.grid(metric)), folder, f"{prefix}tables/{name}")
+            table = grid_table(name, experiment.grid(metric), metric)
+            write_table(table, folder, f"{prefix}tables/{name}")

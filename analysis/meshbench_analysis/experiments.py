@@ -11,8 +11,10 @@ from meshbench.model.metrics import headline_metric, metric_info, overdue
 from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING, DIRECT
 from meshbench_analysis import tidy
 from meshbench_analysis.campaign import Campaign, Observation, common_finding
+from meshbench_analysis.cell_columns import cell_columns, with_columns
 from meshbench_analysis.findings import Finding, find, grouped
 from meshbench_analysis.grid import Grid, Row, vpn_colours
+from meshbench_analysis.profile_words import in_words
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.text import (
     MARK,
@@ -36,10 +38,15 @@ class Condition:
     tuning: str
     detail: str  # a tuning other than the default, and the run if there are several
     place: tuple[int, int, bool, str]  # in display order
+    meaning: str  # of the profile, in plain words
 
     @property
     def title(self) -> str:
         return profile_title(self.profile)
+
+    @property
+    def explained(self) -> str:
+        return f"{self.title}: {self.meaning}"
 
     def __str__(self) -> str:
         return f"{self.title}, {self.detail}" if self.detail else self.title
@@ -110,6 +117,9 @@ class Experiment:
             cells=cells,
             subtitle=", ".join(distinct(subtitle)).capitalize(),
             footnote=f"{MARK} has a caveat: see the report",
+            # A profile that is named in netem's words has numbers in its name.
+            notes=tuple(distinct(c.explained for c in self.conditions if " " not in c.profile)),
+            lower_is_better=info.better == "lower",
         )
 
 
@@ -151,8 +161,9 @@ def analyse(campaigns: Sequence[Campaign]) -> Analysis:
                 campaign.name if len(campaigns) > 1 else "",
             ]
             place = (profiles.index(profile), number, tuning != DEFAULT_TUNING, tuning)
+            meaning = in_words(campaign.profiles[profile])
             condition = Condition(
-                campaign.name, profile, tuning, ", ".join(distinct(detail)), place
+                campaign.name, profile, tuning, ", ".join(distinct(detail)), place, meaning
             )
             estimates = {
                 record["metric"]: _estimate(record, trials, bool(findings[cell]))
@@ -164,9 +175,9 @@ def analyse(campaigns: Sequence[Campaign]) -> Analysis:
     every = (each for campaign in campaigns for each in campaign.observations)
     shared = sorted(set.intersection(*(set(labels(each.unusual)) for each in every)))
     experiments = _experiments(kinds, shared)
-    return Analysis(
-        campaigns, pd.concat(samples), pd.concat(summaries), experiments, shared, colours
-    )
+    labelled = cell_columns(campaigns)
+    tables = (with_columns(pd.concat(each), labelled) for each in (samples, summaries))
+    return Analysis(campaigns, next(tables), next(tables), experiments, shared, colours)
 
 
 def _row(campaign: Campaign, vpn: str, colours: dict[str, str]) -> Row:

@@ -161,7 +161,8 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
     if each.ok and too_small:
         yield Rule.MTU, f"packets of {each.mtu_needed} bytes are fragmented at MTU {each.mtu}"
     if each.ok and each.attempts > 1:
-        yield Rule.RETRY, f"succeeded at attempt {each.attempts}"
+        why = distinct(e.reason for e in each.earlier if e.cause is not Cause.MACHINE)
+        yield Rule.RETRY, ", after: ".join([f"succeeded at attempt {each.attempts}", *why])
     if each.ok and each.crowded_by:
         yield Rule.CROWDED, each.crowded_by
     if each.ok and each.lost_runs:

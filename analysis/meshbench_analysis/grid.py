@@ -32,6 +32,8 @@ class Grid:
     cells: list[list[Estimate]]
     subtitle: str = ""
     footnote: str = ""  # what a mark means
+    notes: tuple[str, ...] = ()  # what the columns mean
+    lower_is_better: bool = False
 
     def estimates(self) -> Iterator[Estimate]:
         return (cell for row in self.cells for cell in row)

@@ -21,10 +21,11 @@ class Tile:
     rest: str = ""  # what the other trials gave
     anchor: str = ""
     tally: str = ""  # such as 4/5, where the trials differ
+    seconds: float | None = None  # the word as a number, where it is a time
 
     @property
     def brief(self) -> str:
-        return f"{self.word} {self.tally}".strip()
+        return f"{self.word.replace('over ', '>')} {self.tally}".strip()
 
     @property
     def symbol(self) -> str:

@@ -20,11 +20,17 @@ class OutputFolder:
     def __init__(self, draft: Path) -> None:
         self._draft = draft
         self.without_data: set[str] = set()  # names, less their suffix
+        self._suffixed: dict[str, list[str]] = {}
 
     def file(self, name: str) -> Path:
+        self._suffixed.setdefault(name.rpartition(".")[0], []).append(name)
         path = self._draft / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+    def files_of(self, stem: str) -> list[str]:
+        """Those of that name and any suffix which have been asked for so far."""
+        return self._suffixed.get(stem, [])
 
     def write(self, name: str, text: str) -> None:
         with self.open(name) as file:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from matplotlib import colormaps
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.ticker import MaxNLocator
 
 INK = "#1c2430"
@@ -34,9 +34,10 @@ def tick_label(value: float) -> str:
 
 
 class ColourScale:
-    """From light to dark, which also works in grey and for every kind of colour blindness."""
+    """Darker is better, which also works in grey and for every kind of colour blindness."""
 
-    def __init__(self, values: Sequence[float]) -> None:
+    def __init__(self, values: Sequence[float], lower_is_better: bool = False) -> None:
+        self._is_reversed = lower_is_better
         positive = [value for value in values if value > 0] or [1.0]
         self.high = max(positive)
         self.logarithmic = self.high > _LOGARITHMIC_FROM * min(positive)
@@ -50,19 +51,21 @@ class ColourScale:
         return value / self.high
 
     def fill(self, value: float) -> str:
-        return shade(self.fraction(value))
+        return self.shade(self.fraction(value))
+
+    def shade(self, fraction: float) -> str:
+        return to_hex(_COLOURS(0.04 + 0.88 * (1 - fraction if self._is_reversed else fraction)))
 
     def ink(self, value: float) -> str:
-        return "#ffffff" if self.fraction(value) > 0.66 else INK
+        """Whichever has more contrast by WCAG's measure, which is then 4.5 or more."""
+        linear = [((each + 0.055) / 1.055) ** 2.4 for each in to_rgb(self.fill(value))]
+        luminance = 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+        return "#000000" if luminance > 0.179 else "#ffffff"
 
     def ticks(self) -> list[float]:
         if self.logarithmic:
             return log_ticks(self.low, self.high)
         return [tick for tick in linear_ticks(self.high) if tick <= self.high]
-
-
-def shade(fraction: float) -> str:
-    return to_hex(_COLOURS(0.04 + 0.88 * fraction))
 
 
 _COLOURS = colormaps["YlGnBu"]

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from meshbench.model.metrics import metric_info
-from meshbench.model.trial import BARE_LINK
+from meshbench.model.trial import BARE_LINK, Cause
+from meshbench_analysis.campaign import Observation
 from meshbench_analysis.evidence.verdicts import (
     SMALLEST_DIFFERENCE,
     Judgement,
@@ -22,6 +23,7 @@ from meshbench_analysis.text import MINUS, listed, number
 # What a VPN costs is ranked too.
 _COST_TITLES = {"throughput_per_core": "Throughput per core", "vpn_memory": "Memory"}
 _COSTS = {"tcp": tuple(_COST_TITLES)}
+_NOTHING_TO_COMPARE = "There are no two results to compare."
 
 
 @dataclass(eq=False)
@@ -88,8 +90,23 @@ class Standing:
     @property
     def summary(self) -> str:
         """All that can be said of it, in words that need no legend."""
+        return " ".join(filter(None, [self.losses, self._order])) or _NOTHING_TO_COMPARE
+
+    @property
+    def losses(self) -> str:
+        """The VPNs that gave no value in any trial, which is the clearest result of all."""
+        lost = [e for e in self.vpns if e.estimate.crossed and _says_much(e.cell.trials)]
+        left = [each for each in self.vpns if each not in lost]
+        if not lost:
+            return ""
+        if len(left) == 1 and left[0].estimate.n:
+            return f"Only {_names(left)} gave a value; {_names(lost)} failed in every trial."
+        return f"{_names(lost)} failed in every trial." if left else "Every VPN failed."
+
+    @property
+    def _order(self) -> str:
         if len(self.measured) < 2:
-            return "There are no two results to compare."
+            return ""
         if not self.differences:
             few = self.lacks_starts
             return "Too few starts for an order." if few else "They cannot be told apart."
@@ -115,8 +132,9 @@ def standings(experiments: Sequence[Experiment], risk: float) -> list[Standing]:
     found = [
         _unjudged(experiment, metric, condition)
         for experiment in experiments
-        for metric in (experiment.headline, *_COSTS.get(experiment.workload, ()))
-        if metric == experiment.headline or experiment.grid(metric).values()
+        for metric in dict.fromkeys([experiment.headline, *_COSTS.get(experiment.workload, ())])
+        if metric == experiment.headline
+        or (metric in experiment.metrics and experiment.grid(metric).values())
         for condition in experiment.conditions
     ]
     duels = [(each, *two) for each in found for two in combinations(each.measured, 2)]
@@ -164,6 +182,11 @@ def _by_evidence(places: list[Ranked], metric: str) -> list[Ranked]:
         return (one.is_vpn, is_partial, behind - len(one.ahead_of), by_name(one.row))
 
     return sorted(places, key=position)
+
+
+def _says_much(trials: Sequence[Observation]) -> bool:
+    """What the machine or a tool's set-up spoiled is not the VPN's failure."""
+    return all(each.is_evidence and each.outcome.cause is not Cause.SETUP for each in trials)
 
 
 def _names(places: Sequence[Ranked]) -> str:

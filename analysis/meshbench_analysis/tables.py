@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from meshbench.model.metrics import metric_info
 from meshbench_analysis.grid import Grid
 from meshbench_analysis.markdown import markdown_table, markdown_text
 from meshbench_analysis.output import OutputFolder
@@ -35,6 +36,7 @@ class Table:
     cells: list[list[Estimate]]
     printed: list[list[str]]
     footnote: str
+    metric: str = ""  # of every cell
 
     @property
     def legend(self) -> str:
@@ -62,29 +64,43 @@ def absent(cell: Estimate) -> str:
     return FAILED if cell.crossed else cell.absence
 
 
-def grid_table(label: str, grid: Grid) -> Table:
+def grid_table(label: str, grid: Grid, metric: str) -> Table:
     def printed(cell: Estimate) -> str:
         return absent(cell) if cell.value is None else number(cell.value).replace(",", "")
 
     unit = grid.quantity.removeprefix(grid.title.rpartition(": ")[2])
     return Table(
         label=f"tab:{label}",
-        caption=" ".join(f"{part}." for part in (grid.title + unit, grid.subtitle) if part),
+        caption=" ".join(
+            f"{part}." for part in (grid.title + unit, grid.subtitle, *grid.notes) if part
+        ),
         header=["VPN", *(column.replace("\n", ", ") for column in grid.columns)],
         names=[[row.title] for row in grid.rows],
         cells=grid.cells,
         printed=[list(map(printed, row)) for row in grid.cells],
         footnote=grid.footnote,
+        metric=metric,
     )
 
 
 def write_table(table: Table, folder: OutputFolder, stem: str) -> None:
-    plain = [[*names, *printed] for names, printed in zip(table.names, table.printed, strict=True)]
-    folder.write_csv(f"{stem}.csv", table.header, plain)
+    _write_csv(table, folder, f"{stem}.csv")
     rows = [[*names, *map("".join, cells)] for names, cells in table.marked_rows(MARK)]
     body = markdown_table(table.header, rows, range(_text_columns(table), len(table.header)))
     folder.write(f"{stem}.md", f"{markdown_text(table.caption + table.legend)}\n\n{body}\n")
     folder.write(f"{stem}.tex", _latex(table))
+
+
+def _write_csv(table: Table, folder: OutputFolder, name: str) -> None:
+    """What a caption and a mark say elsewhere follows the values, in columns of its own."""
+    about = {"metric": table.metric, "unit": metric_info(table.metric).unit} if table.metric else {}
+    columns = table.header[_text_columns(table) :]
+    marks = [f"{column}: {what}" for column in columns for what in ("failed trials", "caveat")]
+    rows = [
+        [*names, *printed, *about.values(), *(n for c in cells for n in (c.failed, int(c.marked)))]
+        for names, printed, cells in zip(table.names, table.printed, table.cells, strict=True)
+    ]
+    folder.write_csv(name, [*table.header, *about, *marks], rows)
 
 
 def latex_text(text: str) -> str:

@@ -1,7 +1,7 @@
 """The tidy tables that everything else is computed from."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import astuple
 
 import pandas as pd
@@ -93,10 +93,12 @@ def summary_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
     return table.astype({"median": float, "low": float, "high": float})
 
 
-def series_rows(campaign: Campaign) -> Iterator[tuple[object, ...]]:
+def series_rows(
+    campaign: Campaign, metrics: Container[str] | None = None
+) -> Iterator[tuple[object, ...]]:
     """Rows, not a table: a long run has millions of replies."""
     for each in campaign.observations:
-        for curve in each.curves:
+        for curve in (c for c in each.curves if metrics is None or c.metric in metrics):
             key = (*_trial_key(each), curve.metric, curve.label)
             unit = metric_info(curve.metric).unit
             for seconds, value in curve.points.tolist():

@@ -1,6 +1,6 @@
 let
   interface = "mb-innernet";
-  port = 51821;
+  port = 51823;
   overlay = host: "10.113.0.${toString host.index}";
 in
 {

@@ -1,6 +1,7 @@
 let
   interface = "mb-netmaker";
-  port = 51823;
+  # Its default. With another, it still tells its peers of this one after a change of network.
+  port = 51821;
   controlPort = 8447;
   # Behind the proxy. The server listens on every address, but no firewall is opened for it.
   apiPort = 33081;
@@ -57,7 +58,10 @@ in
   family = 4;
   startSeconds = 8;
   ports = {
-    tcp = [ controlPort ];
+    tcp = [
+      controlPort
+      port
+    ];
     udp = [ port ];
   };
   traversal = {

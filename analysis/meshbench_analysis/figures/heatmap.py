@@ -19,7 +19,7 @@ from meshbench_analysis.figures.sheet import (
     wrapped,
 )
 from meshbench_analysis.grid import Grid
-from meshbench_analysis.scales import ColourScale, shade, tick_label
+from meshbench_analysis.scales import ColourScale, tick_label
 
 _GAP = 0.015
 _BAR_STEPS = 48
@@ -52,7 +52,7 @@ def heatmap(grid: Grid) -> Figure:
     top = sheet.top + header
     for column, heading in enumerate(headings):
         sheet.text(left + (column + 0.5) * across, top - 0.06, heading, ha="center", va="bottom")
-    scale = ColourScale(grid.values())
+    scale = ColourScale(grid.values(), grid.lower_is_better)
     boxes, fills, crosses = [], [], []
     for row, (label, cells) in enumerate(zip(labels, grid.cells, strict=True)):
         y = top + (row + 0.5) * down
@@ -84,7 +84,7 @@ def _colour_bar(sheet: Sheet, scale: ColourScale, quantity: str, left: float, to
     step = length / _BAR_STEPS
     # The steps overlap a little, or a viewer shows seams between them.
     boxes = [_box(left + (i + 0.5) * step, top + 0.04, step * 0.6, 0.04) for i in range(_BAR_STEPS)]
-    _paint(sheet, boxes, [shade((i + 0.5) / _BAR_STEPS) for i in range(_BAR_STEPS)])
+    _paint(sheet, boxes, [scale.shade((i + 0.5) / _BAR_STEPS) for i in range(_BAR_STEPS)])
     style = {"ha": "center", "size": SMALL_FONT, "color": MUTED}
     for tick in scale.ticks():
         sheet.text(left + length * scale.fraction(tick), top + 0.18, tick_label(tick), **style)

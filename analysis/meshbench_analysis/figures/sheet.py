@@ -62,7 +62,9 @@ class Sheet:
         room = width - 2 * MARGIN
         title = wrapped(grid.title, room / 1.15, 11)
         subtitle = wrapped(grid.subtitle, room, SMALL_FONT)
-        footer = wrapped(". ".join(filter(None, [*notes, *_legend(grid)])), room, SMALL_FONT)
+        footer = wrapped(
+            ". ".join(filter(None, [*grid.notes, *notes, *_legend(grid)])), room, SMALL_FONT, 20
+        )
         below_title = MARGIN + 0.2 * lines_in(title)
         self.top = below_title + LINE * lines_in(subtitle) + 0.14
         self.width = width

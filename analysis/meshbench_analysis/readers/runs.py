@@ -75,7 +75,8 @@ def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
     cell, each.start = result.planned.cell, result.planned.block.number
     each.parameters, each.unusual = _spelled(cell.parameters), _spelled(cell.unusual)
     # An attempt that the machine spoiled is no earlier failure of the VPN's.
-    each.attempts -= sum(judge(a).outcome.cause is Cause.MACHINE for a in result.attempts[:-1])
+    each.earlier = [judge(attempt).outcome for attempt in result.attempts[:-1]]
+    each.attempts -= sum(outcome.cause is Cause.MACHINE for outcome in each.earlier)
     each.recorded = bool(result.attempts) and result.attempts[-1].number == result.last_number
     if result.attempts:
         last = result.attempts[-1]

@@ -1,63 +1,86 @@
 """What each profile should do to a round trip, against what it was measured to do."""
 
 import statistics
-from dataclasses import dataclass
+from collections.abc import Sequence
 
+from meshbench.model.network import Profile
+from meshbench.model.records import ProfileCheck
 from meshbench.model.trial import BARE_LINK
-from meshbench.network.verification import expectation
+from meshbench.network.verification import expectation, tolerated_delay_ms, tolerated_losses
 from meshbench_analysis.campaign import Campaign
-from meshbench_analysis.text import counted, one_line
+from meshbench_analysis.grid import Row
+from meshbench_analysis.profile_words import in_words, is_clean
+from meshbench_analysis.report.matrix import Entry, Line, Matrix
+from meshbench_analysis.text import counted, distinct, one_line, profile_title
+
+_COLUMNS = [
+    ("Verdict", ""),
+    ("Added RTT", "expected, ms"),
+    ("Added RTT", "measured, ms"),
+    ("Loss", "expected, %"),
+    ("Loss", "measured, %"),
+]
+_METHOD = (
+    "Each check pings the bare link before the profile is used. The figures are for a round trip, "
+    "and are medians of the checks. An unsteady link widens what is allowed by its own spread."
+)
 
 
-@dataclass(frozen=True)
-class ImpairmentRow:
-    profile: str
-    method: str
-    expected_rtt: float | None = None
-    measured_rtt: float | None = None
-    expected_loss: float | None = None
-    measured_loss: float | None = None
-    problem: str = ""
-    bottlenecks: tuple[str, ...] = ()
+def unchecked_profiles(campaign: Campaign) -> list[str]:
+    used = distinct(each.trial.profile for each in campaign.observations if each.recorded)
+    checked = {each.profile for each in campaign.profile_checks}
+    return [name for name in used if name not in checked and not is_clean(campaign.profiles[name])]
 
 
-def impairment_checks(campaign: Campaign) -> list[ImpairmentRow]:
-    return [check for profile in campaign.profiles for check in _checks(campaign, profile)]
+def impairment_table(campaign: Campaign) -> Matrix:
+    lines, notes = [], [_METHOD] * bool(campaign.profile_checks)
+    for name, profile in campaign.profiles.items():
+        checks = [each for each in campaign.profile_checks if each.profile == name]
+        entries = _checked(profile, checks) if checks else _unchecked(campaign, name)
+        words = in_words(profile) + f" ({profile.netem})" * (profile.netem not in ("", name))
+        lines.append(Line(Row(profile_title(name)), entries, words))
+        found = (one_line(str(each)) for check in checks[:1] for each in check.bottlenecks)
+        notes += [f"{profile_title(name)}: {each.replace('>', '→')}" for each in found]
+        notes += distinct(each.problem for each in checks)
+    return Matrix("The profiles, as verified", "Profile", _COLUMNS, lines, notes=notes)
 
 
-def _checks(campaign: Campaign, profile: str) -> list[ImpairmentRow]:
-    if not campaign.native:
-        return [_from_pings(campaign, profile)]
-    checks = [
-        ImpairmentRow(
-            profile,
-            f"{counted(check.probes, 'probe')} {check.source}→{check.target} through the "
-            f"{check.backend}, before repeat {check.repeat}",
-            check.expected_rtt_ms,
-            check.measured_rtt_ms,
-            check.expected_loss_percent,
-            check.measured_loss_percent,
-            check.problem,
-            tuple(one_line(str(each)).replace(">", "→") for each in check.bottlenecks),
-        )
-        for check in campaign.profile_checks
-        if check.profile == profile
+def _checked(profile: Profile, checks: Sequence[ProfileCheck]) -> list[Entry]:
+    first, passed = checks[0], sum(not each.problem for each in checks)
+    verdict = Entry(
+        "passed" if passed == len(checks) else "failed",
+        f"{passed} of {counted(len(checks), 'check')} passed",
+        kind="" if passed == len(checks) else "crossed",
+    )
+    probes = max(1, first.probes)
+    least, most = tolerated_delay_ms(profile.impairment, probes, first.clean_rtt_ms)
+    fewest, lost = (100 * n / probes for n in tolerated_losses(profile.impairment, probes))
+    rtts = [each.measured_rtt_ms for each in checks if each.measured_rtt_ms is not None]
+    return [
+        verdict,
+        Entry(f"{first.expected_rtt_ms:.2f}", f"{max(0, least):.2f} to {most:.2f} allowed"),
+        _figure(statistics.median(rtts) if rtts else None),
+        Entry(f"{first.expected_loss_percent:.2f}", f"{fewest:.2f} to {lost:.2f} allowed"),
+        _figure(statistics.median(each.measured_loss_percent for each in checks)),
     ]
-    return checks or [ImpairmentRow(profile, "not measured")]
 
 
-def _from_pings(campaign: Campaign, profile: str) -> ImpairmentRow:
-    """The thesis's harness did not check its profiles, but it did ping the bare link."""
+def _unchecked(campaign: Campaign, profile: str) -> list[Entry]:
+    """The bare link's own ping trials are then all that there is."""
     expected = expectation(campaign.profiles[profile].impairment)
     clean, impaired = (_bare_ping(campaign, name, "rtt") for name in ("baseline", profile))
-    return ImpairmentRow(
-        profile,
-        "not measured" if impaired is None else "the bare link's ping trials",
-        expected.rtt_ms,
-        None if clean is None or impaired is None else impaired - clean,
-        100 * expected.loss,
-        _bare_ping(campaign, profile, "loss"),
-    )
+    source = "" if impaired is None else "measured by the bare link's ping trials"
+    return [
+        Entry("not checked", source, kind="none"),
+        _figure(expected.rtt_ms),
+        _figure(None if clean is None or impaired is None else impaired - clean),
+        _figure(100 * expected.loss),
+        _figure(_bare_ping(campaign, profile, "loss")),
+    ]
+
+
+def _figure(value: float | None) -> Entry:
+    return Entry("no data", kind="none") if value is None else Entry(f"{round(value, 2) + 0:.2f}")
 
 
 def _bare_ping(campaign: Campaign, profile: str, metric: str) -> float | None:

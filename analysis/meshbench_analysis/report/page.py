@@ -1,77 +1,55 @@
 """Renders index.html: one file, with no script and nothing to fetch."""
 
+import os
 import shlex
 from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 
-from meshbench.model.access import Access, NatCheck
 from meshbench.model.metrics import metric_info
 from meshbench_analysis import text
-from meshbench_analysis.campaign import Campaign, absence_of
+from meshbench_analysis.campaign import Campaign, Observation
+from meshbench_analysis.citation import DIGEST_COMMAND, Citation
 from meshbench_analysis.conclusions import Conclusions
 from meshbench_analysis.evidence.verdicts import RISK, SMALLEST_DIFFERENCE
-from meshbench_analysis.experiments import Analysis, Experiment
-from meshbench_analysis.findings import EXPLANATIONS, Rule, grouped, link_medians
-from meshbench_analysis.report import timelines
-from meshbench_analysis.report.answer import answer
-from meshbench_analysis.report.impairment import impairment_checks
-from meshbench_analysis.scales import ColourScale, shade, tick_label
+from meshbench_analysis.experiments import Analysis, CellResult, Experiment
+from meshbench_analysis.findings import EXPLANATIONS, Rule
+from meshbench_analysis.grid import Row
+from meshbench_analysis.output import OutputFolder
+from meshbench_analysis.report import matrices, matrix, timelines
+from meshbench_analysis.report.caveats import caveats_of
+from meshbench_analysis.report.impairment import impairment_table
+from meshbench_analysis.report.vpn_sections import vpn_sections
+from meshbench_analysis.scales import tick_label
 from meshbench_analysis.statistics import interval_kind
 from meshbench_analysis.studies.curves import Sweep
 from meshbench_analysis.tidy import notes_of
 
+_MOST_TRIALS = 24  # on one cell's sheet; samples.csv has them all
 
-def render_page(
-    analysis: Analysis,
-    conclusions: Conclusions,
-    sweeps: list[tuple[Sweep, str]],
-    pictures: dict[str, str],
-) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("meshbench_analysis.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        number=text.number,
-        with_unit=text.with_unit,
-        counted=text.counted,
-        listed=text.listed,
-        profile_title=text.profile_title,
-        spelled=lambda facts: ", ".join(f"{name}={value}" for name, value in facts.items()),
-        tick_label=tick_label,
-        quoted=shlex.join,
-    )
-    environment.globals.update(
-        ColourScale=ColourScale,
-        MARK=text.MARK,
-        alike_hosts=_alike_hosts,
-        impairment_checks=impairment_checks,
-        gradient=", ".join(shade(step / 8) for step in range(9)),
-        interval_kind=interval_kind,
-        link_medians=link_medians,
-        absence_of=absence_of,
-        links_of=_links_of,
-        longest_bar=_longest_bar,
-        metric_info=metric_info,
-        notes_of=notes_of,
-        timelines=timelines,
-    )
+
+@dataclass(frozen=True)
+class Beside:
+    """What the page shows or links to of the files around it."""
+
+    folder: OutputFolder
+    place: Path  # where they will be
+    sweeps: list[tuple[Sweep, str]]
+    pictures: dict[str, str]
+    citations: list[Citation]
+    narrowed: str  # the options that narrowed the report
+
+
+def render_page(analysis: Analysis, conclusions: Conclusions, beside: Beside) -> str:
     cells = [
         (experiment, row, condition, experiment.cells[row, condition])
         for experiment in analysis.experiments
         for condition in experiment.conditions
         for row in experiment.rows
         if (row, condition) in experiment.cells
-    ]
-    failures = [
-        (*where, cell, trials)
-        for *where, cell in cells
-        for trials in grouped(cell.trials, lambda each: each.outcome).values()
-        if not trials[0].ok
     ]
     marks = {
         rule: [
@@ -82,30 +60,86 @@ def render_page(
         ]
         for rule in Rule
     }
-    trials = [each for campaign in analysis.campaigns for each in campaign.observations]
+    trials = [each for *_, cell in cells for each in cell.trials]
+    sections = vpn_sections(analysis, conclusions)
+    raw_folders = {
+        each.name: os.path.relpath(each.path.resolve(), beside.place.resolve())
+        for each in analysis.campaigns
+    }
+    environment = _environment()
+    environment.globals.update(
+        files_of=beside.folder.files_of,
+        raw_link=lambda run, file: quote(os.fsencode(f"{raw_folders[run]}/{file}")),
+        section_of={each.row: f"vpn-{number}" for number, each in enumerate(sections)}.get,
+    )
     page = environment.get_template("page.html").render(
         analysis=analysis,
-        answer=answer(analysis, conclusions),
-        nat_checks=_nat_checks(analysis),
         conclusions=conclusions,
-        sweeps=sweeps,
-        pictures=pictures,
+        beside=beside,
+        caveats=caveats_of(analysis),
+        gateways=_gateways(analysis),
+        sections=sections,
         cells=cells,
-        failures=failures,
         marks={rule: found for rule, found in marks.items() if found},
-        explanations=EXPLANATIONS,
         trial_count=len(trials),
-        statuses=Counter(each.outcome.status for each in trials if not each.ok).most_common(),
-        risk=RISK,
-        smallest_difference=SMALLEST_DIFFERENCE,
+        statuses=Counter(e.outcome.status for e in trials if not e.has_result).most_common(),
     )
     return "\n".join(filter(None, map(str.strip, page.splitlines()))) + "\n"
 
 
-def _nat_checks(analysis: Analysis) -> list[tuple[Access, list[NatCheck]]]:
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("meshbench_analysis.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=text.number,
+        counted=text.counted,
+        listed=text.listed,
+        spelled=lambda facts: ", ".join(f"{name}={value}" for name, value in facts.items()),
+        tick_label=tick_label,
+        quoted=shlex.join,
+    )
+    environment.globals.update(
+        DIGEST_COMMAND=DIGEST_COMMAND,
+        EXPLANATIONS=EXPLANATIONS,
+        MARK=text.MARK,
+        RISK=RISK,
+        SMALLEST_DIFFERENCE=SMALLEST_DIFFERENCE,
+        alike_hosts=_alike_hosts,
+        impairment_table=impairment_table,
+        interval_kind=interval_kind,
+        listed_trials=_listed_trials,
+        longest_bar=_longest_bar,
+        matrices=matrices,
+        matrix=matrix,
+        metric_info=metric_info,
+        notes_of=notes_of,
+        timelines=timelines,
+    )
+    return environment
+
+
+def _gateways(analysis: Analysis) -> matrix.Matrix | None:
     checks = [check for each in analysis.campaigns for check in each.nat_checks]
     accesses = {name: one for each in analysis.campaigns for name, one in each.accesses.items()}
-    return [(one, [e for e in checks if e.kind == name]) for name, one in accesses.items()]
+    lines = []
+    for name, access in accesses.items():
+        problems = [each.problem for each in checks if each.kind == name]
+        agreeing = matrix.Entry(f"{problems.count('')} of {len(problems)}")
+        lines.append(matrix.Line(Row(name), [agreeing], access.description))
+    notes = text.distinct(each.problem for each in checks)
+    caption, columns = "The gateways, as probed from outside", [("Probes that agree", "")]
+    return matrix.Matrix(caption, "Kind", columns, lines, notes=notes) if checks else None
+
+
+def _listed_trials(cell: CellResult) -> list[Observation]:
+    """In their order. Where they are too many, those without a value stay."""
+    kept = sorted(range(len(cell.trials)), key=lambda index: cell.trials[index].ok)
+    return [cell.trials[index] for index in sorted(kept[:_MOST_TRIALS])]
 
 
 def _alike_hosts(campaign: Campaign) -> list[tuple[list[str], dict[str, str]]]:
@@ -113,10 +147,6 @@ def _alike_hosts(campaign: Campaign) -> list[tuple[list[str], dict[str, str]]]:
     for name, host in campaign.hosts.items():
         names.setdefault(tuple(host.items()), []).append(name)
     return [(alike, dict(host)) for host, alike in names.items()]
-
-
-def _links_of(experiment: Experiment) -> list[str]:
-    return sorted({each.link for cell in experiment.cells.values() for each in cell.trials})
 
 
 def _longest_bar(experiment: Experiment, profile: str) -> float:

@@ -18,12 +18,12 @@ from meshbench_analysis.text import distinct, labels, seconds_text, slug
 from meshbench_analysis.tidy import over
 
 _WITHIN_A_TABLE = ("event", "duration", "mtu", "nat", "path")
-_QUICK_SECONDS = 5
+QUICK_SECONDS = 5
 _LEGEND = (
     "Each entry gives the median time without replies, in how many trials the replies came back, "
     "in how many the TCP connection lived on, and the path before and after. "
     "A path that ends relayed may be so in one direction only. "
-    f"A full circle is a median under {_QUICK_SECONDS} s with every trial back."
+    f"A full circle is a median under {QUICK_SECONDS} s with every trial back."
 )
 
 Spell = tuple[float, float, int]  # from, until, and the path's state
@@ -63,7 +63,7 @@ def _recoveries(where: str, name: str, table: dict[Row, list[CellResult]]) -> Re
     order = distinct([*STRIKES, *(event for event, _ in events)])
     columns = sorted(events, key=lambda column: (order.index(column[0]), column))
     rows = sorted(table, key=by_name)
-    entries = {(r, c): _entry(cells) for c in columns for r, cells in events[c].items()}
+    entries = {(r, c): downtime_of(cells) for c in columns for r, cells in events[c].items()}
     downtimes = OutcomeTable(
         name=f"{name}-downtimes",
         title="How long each VPN is down when the network changes",
@@ -91,7 +91,7 @@ def _recoveries(where: str, name: str, table: dict[Row, list[CellResult]]) -> Re
     return Recoveries(downtimes, timelines)
 
 
-def _entry(cells: Sequence[CellResult]) -> Tile:
+def downtime_of(cells: Sequence[CellResult]) -> Tile:
     """Trials that began on different paths are never pooled: the rarer path's are only counted."""
     cell = max(cells, key=lambda each: sum(trial.ok for trial in each.trials))
     trials = [each for each in cell.trials if each.ok]
@@ -107,14 +107,15 @@ def _entry(cells: Sequence[CellResult]) -> Tile:
         return Tile(grade, word, f"{count} of {others.total()}", anchor=cell.anchor)
     median = statistics.median(each.value_or_infinity("downtime") or 0 for each in trials)
     back, lived = (sum(each.metrics[name] for each in trials) for name in ("recovered", "survived"))
-    is_quick = median < _QUICK_SECONDS and back == len(trials)
+    is_quick = median < QUICK_SECONDS and back == len(trials)
     return Tile(
         grade="bad" if median == math.inf else "good" if is_quick else "fair",
         word=over(trials, "downtime") if median == math.inf else seconds_text(median),
         detail=f"back {back:g} of {len(trials)}, TCP {lived:g}",
         rest=", ".join([_paths(trials), *(f"{n} {word}" for word, n in others.items())]),
         anchor=cell.anchor,
-        tally=f"({back:g}/{len(trials)} back)" if 0 < back < len(trials) else "",
+        tally=f"{back:g}/{len(trials)}" if 0 < back < len(trials) else "",
+        seconds=None if median == math.inf else median,
     )
 
 

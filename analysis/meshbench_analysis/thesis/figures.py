@@ -118,7 +118,13 @@ def _impairment(chapter: Chapter) -> dict[str, ChapterFigure]:
 
 
 def _figure(
-    plot: Plot, title: str, subtitle: str, axis: str, columns: Sequence[str], rows: Rows
+    plot: Plot,
+    title: str,
+    subtitle: str,
+    axis: str,
+    columns: Sequence[str],
+    rows: Rows,
+    lower_is_better: bool = False,
 ) -> ChapterFigure:
     grid = Grid(
         title=title,
@@ -128,6 +134,7 @@ def _figure(
         cells=[[value.estimate for value in values] for _, values in rows],
         subtitle=subtitle,
         footnote=FOOTNOTE,
+        lower_is_better=lower_is_better,
     )
     return ChapterFigure(plot, grid, [value for _, values in rows for value in values])
 
@@ -189,7 +196,15 @@ def _by_profile(
         f"{'Sum' if quantity is of.PARALLEL else 'Mean'} over the links, {_direction(quantity)}"
     )
     columns = list(map(profile_title, chapter.profiles))
-    return _figure(plot, f"{quantity.title} by profile", subtitle, str(quantity), columns, rows)
+    return _figure(
+        plot,
+        f"{quantity.title} by profile",
+        subtitle,
+        str(quantity),
+        columns,
+        rows,
+        quantity.lower_first,
+    )
 
 
 def _by_host(chapter: Chapter, quantity: Quantity) -> ChapterFigure:
@@ -199,7 +214,9 @@ def _by_host(chapter: Chapter, quantity: Quantity) -> ChapterFigure:
         for vpn in chapter.ranked(quantity)
     ]
     subtitle = f"Baseline, by host, {_direction(quantity)}"
-    return _figure(heatmap, quantity.title, subtitle, str(quantity), hosts, rows)
+    return _figure(
+        heatmap, quantity.title, subtitle, str(quantity), hosts, rows, quantity.lower_first
+    )
 
 
 def _by_link(chapter: Chapter, vpn: str) -> ChapterFigure:

@@ -31,19 +31,30 @@ def report(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="Where to write. Default: RUN/report, or report-side-by-side in the first RUN.",
+            help="Where to write. Default: RUN/report, or report-side-by-side or report-narrowed "
+            "in the first RUN.",
         ),
+    ] = None,
+    vpns: Annotated[
+        list[str] | None,
+        typer.Option("--vpn", metavar="NAME", help="Only these. Repeatable, or a comma list."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None, typer.Option("--metric", metavar="NAME", help="Likewise.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write the report of a run, or of several side by side."""
     from rich.console import Console
 
+    from meshbench.model.names import split_list
     from meshbench_analysis.report.writing import write_report
     from meshbench_analysis.terminal import print_report
 
-    default = runs[0] / ("report" if len(runs) == 1 else "report-side-by-side")
-    print_report(write_report(runs, out or default, overwrite=overwrite), Console())
+    whole = "report" if len(runs) == 1 else "report-side-by-side"
+    out = out or runs[0] / ("report-narrowed" if vpns or metrics else whole)
+    only = split_list(vpns or []), split_list(metrics or [])
+    print_report(write_report(runs, out, *only, overwrite=overwrite), Console())
 
 
 def compare(

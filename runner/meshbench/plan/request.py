@@ -48,6 +48,7 @@ class Request:
     preset: Preset
     repeats: int | None
     links: int | None  # at most so many of the ring's
+    members_only: bool  # no link of the hub's, whose figures include a VPN's servers
     precision: float | None
     seed: int
     allow_busy: bool
@@ -134,6 +135,7 @@ def resolve(options: RunOptions) -> Request:
         preset=preset,
         repeats=chosen.repeats,
         links=chosen.links,
+        members_only=chosen.members_only,
         precision=chosen.precision,
         seed=seed,
         allow_busy=options.allow_busy or os.environ.get("MESHBENCH_ALLOW_BUSY") == "1",

@@ -179,7 +179,9 @@ def _links(request: Request, workload: Workload[Any], start: Start) -> list[Link
     """Those that one start measures. More starts say more than more trials in each."""
     repeat, vpn, network, _ = start
     # A star's links to its hub have one leg, and would flatter it.
-    ends = network.hosts[1:] if vpn.is_star(len(network.hosts)) else network.ends
+    hosts = network.hosts
+    spares_hub = vpn.is_star(len(hosts)) or (request.members_only and len(hosts) > 2)
+    ends = hosts[1:] if spares_hub else network.ends
     links = ring(ends)[: request.links]
     if not (request.preset.repeats_all or workload.links in ("each", "either-way")):
         if repeat > 1 and not request.repeats:

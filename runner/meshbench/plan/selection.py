@@ -38,6 +38,7 @@ class Selection:
     duration: float | None
     repeats: int | None
     precision: float | None
+    members_only: bool = False
 
     def narrowed_by(self, given: "Selection") -> "Selection":
         """What is given replaces this, but a VPN or workload keeps its other settings."""

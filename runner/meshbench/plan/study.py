@@ -54,6 +54,7 @@ class StudyFile(Declaration):
     hosts: Any = None
     relay_cores: Any = None
     links: Annotated[int, Field(ge=1, le=MAX_HOSTS)] | None = None
+    members_only: bool = False
     preset: str | None = None
     duration: Seconds | None = None
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] | None = None
@@ -171,6 +172,7 @@ def load_study(spec: str, catalog: Catalog) -> Study:
         relay_cores=counts("relayCores", study.relay_cores, 1, MAX_RELAY_CORES),
         preset=next(iter(presets), None),
         links=study.links,
+        members_only=study.members_only,
         duration=study.duration,
         repeats=study.repeats,
         precision=next(iter(precisions), None),

@@ -1,0 +1,38 @@
+"""What a profile does, for a reader who does not know netem."""
+
+from meshbench.model.impairment import Impairment
+from meshbench.model.network import Profile
+from meshbench.network.prediction import predict
+from meshbench_analysis.text import listed
+
+
+def is_clean(profile: Profile) -> bool:
+    return not any(map(_effects, profile.impairment.directions))
+
+
+def loss_share(profile: Profile) -> float:
+    return max(predict(each).loss for each in profile.impairment.directions)
+
+
+def in_words(profile: Profile) -> str:
+    there, back = (listed(_effects(each)) for each in profile.impairment.directions)
+    if there == back:
+        return f"{there}, each way" if there else "a clean link"
+    return f"{there or 'clean'} one way; {back or 'clean'} back"
+
+
+def _effects(netem: Impairment) -> list[str]:
+    bursts = " in bursts" if netem.burst_loss else ""
+    loss = predict(netem).loss if bursts else netem.loss.probability
+    amounts = [
+        (float(f"{100 * loss:.2g}") if bursts else 100 * loss, f"% loss{bursts}"),
+        (netem.delay_ms, " ms delay"),
+        (netem.jitter_ms, " ms jitter"),
+        (100 * netem.reorder.probability, "% reordering"),
+        (100 * netem.duplicate, "% duplicates"),
+        (100 * netem.corrupt, "% corruption"),
+        (netem.rate_mbit, " Mbit/s"),
+        (netem.limit, " packets of queue"),
+        (netem.mtu, " bytes of MTU"),
+    ]
+    return [f"{float(f'{amount:.4g}'):g}{words}" for amount, words in amounts if amount]

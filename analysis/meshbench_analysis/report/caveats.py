@@ -1,0 +1,57 @@
+"""What a reader has to know before quoting any result."""
+
+from meshbench.model.intervals import STARTS_FOR_INTERVAL
+from meshbench_analysis.campaign import Campaign
+from meshbench_analysis.experiments import Analysis
+from meshbench_analysis.findings import Rule
+from meshbench_analysis.report.impairment import unchecked_profiles
+from meshbench_analysis.text import counted, distinct, listed, profile_title
+
+
+def caveats_of(analysis: Analysis) -> list[str]:
+    cells = [cell for each in analysis.ranked for cell in each.cells.values()]
+    counts = [len({trial.start for trial in cell.trials if trial.ok}) for cell in cells]
+    few = sum(0 < count < STARTS_FOR_INTERVAL for count in counts)
+    bound = sum(any(each.rule is Rule.CPU_BOUND for each in cell.findings) for cell in cells)
+    caveats = []
+    if any(p.netem for c in analysis.campaigns if c.impairs_batches for p in c.profiles.values()):
+        trials = (trial for each in analysis.campaigns for trial in each.observations)
+        mixed = any(each.parameters.get("impair") == "packets" for each in trials)
+        caveats.append(
+            f"{'Under impair=batches, loss' if mixed else 'Loss'} and delay were drawn once for "
+            "each offload batch, not for each packet. That favours the bare link and any VPN that "
+            "sends batches, and can decide the ranking."
+        )
+    if few:
+        caveats.append(
+            f"{few} of {counted(len(cells), 'cell')} have fewer than six starts with a value, too "
+            "few for a 95% interval. They show the range of their trials instead."
+        )
+    if bound:
+        caveats.append(
+            "The hosts share one machine's cores, and those were saturated in "
+            f"{counted(bound, 'cell')}. There the result measures CPU cost, not line rate."
+        )
+    if jittery := distinct(name for each in analysis.campaigns for name in _jittery(each)):
+        caveats.append(
+            f"Under {listed(jittery)}, jitter exceeds delay. CUBIC's throughput then depends on "
+            "the path's minimum RTT, so a slower VPN can score higher: compare ping's rtt_min."
+        )
+    if len(analysis.campaigns) > 1:
+        caveats.append(
+            "Runs stand side by side and are never pooled. They were not interleaved, so a "
+            "difference between two runs can come from the machines."
+        )
+    for campaign in analysis.campaigns:
+        prefix = f"{campaign.name}: " if len(analysis.campaigns) > 1 else ""
+        if unchecked := [profile_title(name) for name in unchecked_profiles(campaign)]:
+            caveats.append(
+                f"{prefix}No check shows that {listed(unchecked)} did to the link what was asked."
+            )
+        caveats += [prefix + warning for warning in campaign.warnings]
+    return caveats
+
+
+def _jittery(campaign: Campaign) -> list[str]:
+    netems = {name: profile.impairment for name, profile in campaign.profiles.items()}
+    return [profile_title(name) for name, each in netems.items() if each.jitter_ms > each.delay_ms]

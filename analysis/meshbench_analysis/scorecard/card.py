@@ -1,0 +1,179 @@
+"""Chooses the scorecard's columns from what a run measured."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from meshbench.model.metrics import metric_info
+from meshbench_analysis.campaign import Campaign
+from meshbench_analysis.experiments import Analysis, CellResult, Condition, by_name
+from meshbench_analysis.grid import Row
+from meshbench_analysis.profile_words import in_words, is_clean, loss_share
+from meshbench_analysis.scorecard.scores import (
+    Column,
+    added_latency,
+    direct_pairs,
+    downtimes,
+    ranked_scores,
+)
+from meshbench_analysis.scorecard.sentences import comparison_sentence, mobile_sentence
+from meshbench_analysis.standings import Standing
+from meshbench_analysis.text import WORKLOAD_TITLES, labels
+
+_USUAL_LOSSY = ("lossy", "medium")
+_MOST_SENTENCES = 3
+_SHORT_TITLES = {
+    "parallel": "Parallel",
+    "loaded-latency": "Loaded",
+    "rist": "RIST",
+    "nix-cache": "Nix",
+}
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    run: str
+    rows: list[Row]
+    columns: list[Column]  # the usual ones, and then a column for each other workload
+    sentences: list[str]
+    failures: dict[Row, str]  # of all of a row's trials, so that a column left out hides none
+
+
+def scorecards(analysis: Analysis, standings: Sequence[Standing]) -> list[Scorecard]:
+    """One for each run, since runs are never pooled."""
+    return [_Chooser(analysis, each, standings).card() for each in analysis.campaigns]
+
+
+class _Chooser:
+    def __init__(self, analysis: Analysis, run: Campaign, standings: Sequence[Standing]) -> None:
+        self._analysis, self._run = analysis, run
+        self._standings = [each for each in standings if each.condition.run == run.name]
+
+    def card(self) -> Scorecard:
+        nat, roams = self._cells("traversal"), self._cells("recovery", "roam")
+        speeds = list(self._speeds())
+        columns = [*speeds, *self._costs()]
+        if nat:
+            title, where = "NAT pairs direct", self._where(nat)
+            columns.append(Column(title, ["Direct", "pairs"], "", where, direct_pairs(nat), "nat"))
+        if roams:
+            title, where = "Roaming downtime", self._where(roams)
+            columns.append(Column(title, ["Roam", "s"], "s", where, downtimes(roams), "recovery"))
+        if idle := self._cleanest("idle", "idle_traffic"):
+            columns.append(self._column(idle, "Idle traffic", "Idle"))
+        columns += self._others(columns)
+
+        # The two questions that people ask most come first.
+        compared = [*speeds[::-1], *columns[len(speeds) :]]
+        said = [comparison_sentence(each) for each in compared if _has_news(each)]
+        sentences = [*said[:1], mobile_sentence(nat, roams), *said[1:]]
+        sentences = [each for each in sentences if each][:_MOST_SENTENCES]
+        if not said:
+            sentences += filter(None, map(comparison_sentence, compared[:1]))
+        rows = sorted({row for each in columns for row in each.scores}, key=by_name)
+        return Scorecard(self._run.name, rows, columns, sentences, self._failures())
+
+    def _speeds(self) -> Iterator[Column]:
+        found, profiles = self._matching("tcp"), self._run.profiles
+        found = [each for each in found if each.metric.startswith("throughput")]
+        clean = [each for each in found if is_clean(profiles[each.condition.profile])]
+        lossy = [each for each in found if loss_share(profiles[each.condition.profile])]
+        lossy.sort(key=lambda each: loss_share(profiles[each.condition.profile]))
+        usual = [e for name in _USUAL_LOSSY for e in lossy if e.condition.profile == name]
+        if clean:
+            yield self._column(clean[0], "Speed on a clean link", "Clean")
+        if lossy:
+            chosen = next(iter(usual), lossy[len(lossy) // 2])
+            yield self._column(chosen, "Speed on a lossy link", "Lossy")
+        elif others := [each for each in found if each not in clean]:
+            yield self._column(others[0], "Speed on an impaired link", "TCP")
+
+    def _costs(self) -> Iterator[Column]:
+        if ping := self._cleanest("ping", "rtt"):
+            if added := added_latency(ping):
+                yield replace(self._column(ping, "Added latency", "Adds"), scores=added)
+            else:
+                yield self._column(ping, "Round trip", "Ping")
+        if cpu := self._cleanest("tcp", "throughput_per_core"):
+            scores = ranked_scores(cpu, lambda mbit: 1000 / mbit)
+            column = self._column(cpu, "CPU for each Gbit/s", "CPU")
+            yield replace(column, scores=scores, unit="cores", short=["Cores", "/Gbit"])
+        if memory := self._cleanest("tcp", "vpn_memory"):
+            yield self._column(memory, "Memory", "Memory")
+
+    def _others(self, columns: Sequence[Column]) -> list[Column]:
+        shown = {each.standing.experiment.workload for each in columns if each.standing}
+        workloads = dict.fromkeys(each.experiment.workload for each in self._standings)
+        others = []
+        for workload in (each for each in workloads if each not in shown):
+            if standing := self._cleanest(workload):
+                name = WORKLOAD_TITLES.get(workload, workload)
+                title = f"{name}: {metric_info(standing.metric).title}"
+                others.append(self._column(standing, title, _SHORT_TITLES.get(workload, name)))
+        return others
+
+    def _matching(self, workload: str, metric: str = "") -> list[Standing]:
+        """Of the workload's plainest case, in its first tuning. No metric is its headline."""
+        found = [
+            each
+            for each in self._standings
+            if each.experiment.workload == workload and each.places
+            if (each.metric == metric if metric else each.is_headline)
+        ]
+        if not found:
+            return []
+        first = min(
+            found, key=lambda e: (-len(e.places), len(e.experiment.unusual), e.condition.place[2])
+        )
+        alike = (each for each in found if each.experiment is first.experiment)
+        return [each for each in alike if each.condition.tuning == first.condition.tuning]
+
+    def _cleanest(self, workload: str, metric: str = "") -> Standing | None:
+        found = self._matching(workload, metric)
+        return min(found, key=lambda each: self._harshness(each.condition), default=None)
+
+    def _harshness(self, condition: Condition) -> tuple[object, ...]:
+        return (not is_clean(self._run.profiles[condition.profile]), condition.place)
+
+    def _column(self, standing: Standing, title: str, short: str) -> Column:
+        experiment, condition = standing.experiment, standing.condition
+        settings = [
+            e for e in labels(experiment.unusual) if e not in self._analysis.shared_settings
+        ]
+        tuning = [f"{condition.tuning} tuning"] * condition.place[2]
+        where = "; ".join([condition.meaning, *tuning, *settings])
+        unit = metric_info(standing.metric).unit
+        scores = ranked_scores(standing)
+        return Column(title, [short, unit], unit, where, scores, f"w-{experiment.name}", standing)
+
+    def _cells(self, workload: str, event: str = "") -> dict[Row, list[CellResult]]:
+        """Under the cleanest profile that has any."""
+        found = [
+            (condition, row, cell)
+            for experiment in self._analysis.experiments
+            if experiment.workload == workload and experiment.unusual.get("event", "") == event
+            for (row, condition), cell in experiment.cells.items()
+            if condition.run == self._run.name
+        ]
+        cleanest = min((each for each, _, _ in found), key=self._harshness, default=None)
+        cells: dict[Row, list[CellResult]] = {}
+        for _, row, cell in (each for each in found if each[0] == cleanest):
+            cells.setdefault(row, []).append(cell)
+        return cells
+
+    def _where(self, cells: dict[Row, list[CellResult]]) -> str:
+        return in_words(self._run.profiles[next(iter(cells.values()))[0].trials[0].trial.profile])
+
+    def _failures(self) -> dict[Row, str]:
+        counted: dict[Row, list[bool]] = {}
+        for experiment in self._analysis.experiments:
+            for (row, condition), cell in experiment.cells.items():
+                if condition.run == self._run.name:
+                    counted.setdefault(row, []).extend(each.has_result for each in cell.trials)
+        return {
+            row: f"{own.count(False)} of {len(own)}" for row, own in counted.items() if not all(own)
+        }
+
+
+def _has_news(column: Column) -> bool:
+    standing = column.standing
+    return bool(standing and (standing.judgements or standing.losses))
