@@ -128,6 +128,7 @@ in
         ++ [
           ps.hypothesis
           ps.mypy
+          ps.playwright
           ps.pytest
         ]
       ))

@@ -58,8 +58,8 @@ class Observation:
 
     @property
     def has_result(self) -> bool:
-        """To a trial of the NAT, "unreachable" is an answer."""
-        return self.ok or bool(self.metrics)
+        """Behind NAT, "unreachable" is an answer and no failure."""
+        return self.ok or self.outcome.status is Status.UNREACHABLE
 
     @property
     def went_well(self) -> bool:

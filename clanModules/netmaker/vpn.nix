@@ -210,6 +210,7 @@ in
           mkdir -p ${dirs.state}/etc/netclient ${dirs.state}/run
           echo "${hub.reach} hub ${toString mirrors}" > ${dirs.state}/etc/hosts
           : > ${dirs.state}/etc/resolv.conf
+          cat ${certificate} > ${dirs.state}/etc/tls.crt
           echo root:x:0:0::/:/bin/sh > ${dirs.state}/etc/passwd
           token=$(printf '{"server":"${control}","value":"%s"}' "$(cat ${secret "enrolment.key"})" | base64 -w 0)
           # `join --interface` takes only names that start with "netmaker".
@@ -222,7 +223,7 @@ in
           "$mount" --bind -o ro /proc/sys /proc/sys
           "$mount" --bind ${dirs.state}/run /run
           "$mount" --bind ${dirs.state}/etc /etc
-          export PATH=/run TMPDIR=/run SSL_CERT_FILE=${certificate}
+          export PATH=/run TMPDIR=/run SSL_CERT_FILE=/etc/tls.crt
           "$netclient" version
           [ -s /etc/netclient/servers.json ] || "$netclient" join --token "$token" \
             --name ${self.name} --mtu ${toString settings.mtu} --port ${toString port} \

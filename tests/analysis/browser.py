@@ -64,6 +64,7 @@ def _axe_source():
         if not shutil.which("npm"):
             pytest.skip("needs npm, to fetch axe")
         cache.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["npm", "pack", "--silent", _AXE], cwd=cache, check=True, timeout=300)
+        command = ["npm", "pack", "--silent", _AXE]
+        subprocess.run(command, cwd=cache, check=True, capture_output=True, timeout=300)
     with tarfile.open(archive) as files:
         return files.extractfile("package/axe.min.js").read().decode()

@@ -49,8 +49,10 @@ def report_of(folder, **results):
 def test_a_supported_lead_is_stated_with_its_distance_from_the_bare_link(tmp_path):
     report = report_of(tmp_path, internal=900, acorn=NOISY, birch=450, cedar=NOISY[::-1])
     words = "Birch is ahead of Acorn and Cedar. No other two can be told apart."
-    assert words in " ".join(printed(report).split()) and words in text_of(report.page)
-    assert "<h1>Birch is ahead of the other VPNs in 1 of" in report.page.read_text()
+    assert words in text_of(report.page)
+    opening = r"lossy link \(1% loss, [^)]*\): Birch is ahead of every other VPN, in 6 starts each"
+    assert re.search(opening, " ".join(printed(report).split()))
+    assert re.search(opening, text_of(report.page))
     assert re.search(r"Birch 450\W*\(\N{MINUS SIGN}50%\)", text_of(report.page))
     (row,) = rows(report.folder / "summary.csv", vpn="birch", metric="throughput")
     assert (row["n"], row["starts"], row["interval"]) == ("6", "6", "95%")
@@ -59,9 +61,9 @@ def test_a_supported_lead_is_stated_with_its_distance_from_the_bare_link(tmp_pat
 def test_noise_gives_no_order_no_percentage_and_the_command_that_would_decide(tmp_path):
     report = report_of(tmp_path, internal=NOISY, birch=[1.15 * n for n in NOISY], acorn=NOISY)
     text, page = " ".join(printed(report).split()), text_of(report.page)
-    assert "<h1>The VPNs cannot be told apart</h1>" in report.page.read_text()
-    assert "No two can be told apart" in text
-    assert "ahead of" not in text + page and "15%" not in text + page
+    assert all("In 6 starts each, the VPNs cannot be told apart." in each for each in (text, page))
+    assert "ahead of" not in text and "15%" not in text + page
+    assert 'class="leads"' not in report.page.read_text()
     assert [each.row.vpn for each in report.conclusions.standings[0].vpns] == ["acorn", "birch"]
     starts = re.search(r"differ by 20%: meshbench run --vpn nebula .* --repeats (\d+)", text)[1]
     assert 15 < int(starts) < 60 and "--out" not in text
@@ -75,6 +77,29 @@ def test_the_command_that_is_offered_does_separate_such_vpns():
     plan = planned(TEN[:2], repeats=int(offer.words[-1]), **options)
     again = [report_on(simulate(rng, plan, 0.1, 0.05, {TEN[1]: 1.2})) for _ in range(20)]
     assert sum(each.conclusions.standings[0].leader is not None for each in again) >= 14
+
+
+def test_a_lone_survivor_opens_the_report_however_few_the_starts(tmp_path):
+    results = {"acorn": 5, "birch": Status.STALLED, "cedar": Status.FAILED}
+    run = invent_run(tmp_path / "run", [({"vpn": k}, v) for k, v in results.items()], repeats=1)
+    (first, *_) = write_report([run], tmp_path).conclusions.scorecards[0].sentences
+    assert first.endswith("Only Acorn gave a value; Birch and Cedar failed in every trial.")
+
+
+def test_what_the_machine_spoiled_makes_no_survivor(tmp_path):
+    report = report_of(tmp_path, acorn=5, birch=Status.INVALID)
+    assert "failed in every" not in text_of(report.page)
+
+
+def test_cpu_is_in_cores_for_each_gigabit_and_latency_is_what_a_vpn_adds():
+    plan = planned(TEN[:2], workloads=("ping", "tcp"), links=1, repeats=6)
+    campaign = simulate(random.Random(1), plan, 0.001, 0, {TEN[0]: 2, TEN[1]: 4})
+    (card,) = report_on(campaign).conclusions.scorecards
+    columns = {each.title: [each.scores[row] for row in card.rows[1:]] for each in card.columns}
+    cores, added = columns["CPU for each Gbit/s"], columns["Added latency"]
+    assert [each.value for each in cores] == pytest.approx([1000 / 1800, 1000 / 3600], rel=0.01)
+    assert [each.value for each in added] == pytest.approx([900, 2700], rel=0.01)
+    assert [each.leads for each in (*cores, *added)] == [False, True, True, False]
 
 
 def test_a_lead_is_never_said_to_hold_in_every_trial(tmp_path):

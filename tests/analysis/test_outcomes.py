@@ -79,3 +79,39 @@ def test_a_figure_of_one_path_says_so_and_counts_the_vpns_that_it_lacks():
     grids = [each.grid("idle_traffic") for each in analysis.experiments]
     assert "path=direct" in grids[0].title and "path=relayed" in grids[1].title
     assert all("without 1 that took another path" in each.subtitle for each in grids)
+
+
+def test_a_vpn_suits_a_mobile_connection_only_if_it_always_connected_and_came_back():
+    def vpn(name, paths, downtimes):
+        lost = {"outcome": Outcome(status=Status.UNREACHABLE), "metrics": {"connected": 0}}
+        entries = [{"path": p, "metrics": {"connected": 1}} if p else lost for p in paths]
+        trials = observed("traversal", {"nat": "cgnat/cgnat"}, entries) + recoveries(*downtimes)
+        for each in trials:
+            each.trial = each.trial.model_copy(update={"vpn": name})
+        return trials
+
+    trials = [
+        *vpn("quick", ["relayed"] * 6, [1] * 6),
+        *vpn("slow", ["direct"] * 6, [1] * 5 + [20]),
+        *vpn("unreliable", ["direct"] * 5 + [None], [1] * 6),
+        *vpn("stuck", ["direct"] * 6, [1] * 5 + [None]),
+    ]
+    (card,) = conclude(analyse([campaign_of(trials)])).scorecards
+    (sentence,) = card.sentences
+    assert "quick and slow always connected" in sentence and "under 5 s with quick." in sentence
+    assert "2 other VPNs failed" in sentence and "39%" in sentence
+    assert [card.columns[0].scores[row].text for row in card.rows] == ["0/1", "1/1", "1/1", "1/1"]
+    assert not card.failures
+
+
+def test_a_flood_that_met_the_cap_is_no_failure_and_loses_to_nobody():
+    def floods(*rates):
+        capped = {"exceeded": {"throughput": 250}}
+        return observed("udp", {}, [{"metrics": {"throughput": n}} if n else capped for n in rates])
+
+    mostly_capped, slower = floods(100, 101, *[None] * 4), floods(*range(150, 156))
+    for pair in ((mostly_capped, slower), (slower, mostly_capped)):
+        assert judge_pairs([Pair("throughput", *pair)], 0.05)[0].verdict is Verdict.INCONCLUSIVE
+    (experiment,) = analyse([campaign_of(mostly_capped)]).experiments
+    (estimate,) = experiment.grid("throughput").estimates()
+    assert (estimate.value, estimate.crossed, estimate.absence) == (None, False, "over 250 Mbit/s")

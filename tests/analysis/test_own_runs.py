@@ -17,11 +17,10 @@ from meshbench_analysis.report.writing import write_report
 from meshbench_analysis.terminal import print_report
 from meshbench_analysis.thesis.writing import write_thesis
 
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples/quick-run"
+EXAMPLE = Path(__file__).resolve().parents[2] / "tests/analysis/quick-run"
 
 pytestmark = [
     pytest.mark.usefixtures("drawings"),
-    pytest.mark.skipif(not EXAMPLE.is_dir(), reason="examples/quick-run is missing"),
 ]
 
 
@@ -91,7 +90,8 @@ def test_the_page_says_how_it_was_measured(cell, tmp_path):
     mesh = next(each for each in run.meshes if each.vpn == cell[0].trial.vpn)
     wanted = [mesh.title, mesh.version, *mesh.binaries.values(), f"mtu={mesh.mtu}"]
     wanted += [run.manifest.hosts[0].kernel, run.manifest.rig.backend, cell[0].files[-1].name]
-    wanted += [f"{check.measured_rtt_ms:.2f} ms" for check in run.profile_checks]
+    high = [check.measured_rtt_ms for check in run.profile_checks if check.profile == "high"]
+    wanted.append(f">{statistics.median(high):.2f}<")
     assert [text for text in wanted if text not in page] == []
 
 

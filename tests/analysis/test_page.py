@@ -1,47 +1,47 @@
-"""index.html, as a document and in a real browser."""
+"""index.html, as a document."""
 
 import html
-import json
 import re
-import shutil
 import subprocess
+from urllib.parse import unquote
 
 import pytest
 
+from analysis.invented_runs import invent_run
 from analysis.made_up import ThesisRun, rows
+from meshbench.model.errors import BadInputError
+from meshbench.model.trial import Status
+from meshbench_analysis.citation import DIGEST_COMMAND
 from meshbench_analysis.report.writing import write_report
-
-# A frame gives the page a phone's width, which a headless window cannot have.
-PROBE = """
-<iframe style="width:WIDTHpx;height:800px;border:0" srcdoc="PAGE" onload="probe(this)"></iframe>
-<script>
-function probe(frame) {
-  const page = frame.contentDocument, root = page.documentElement;
-  page.querySelectorAll("details").forEach(each => each.open = true);
-  const target = page.querySelector("a.result").getAttribute("href");
-  const sheet = page.querySelector(target + " .sheet"), hidden = !sheet.offsetWidth;
-  frame.contentWindow.location.hash = target;
-  setTimeout(() => document.body.textContent = JSON.stringify({
-    overflow: root.scrollWidth - root.clientWidth,
-    hidden, shown: sheet.offsetWidth > 0 && sheet.offsetWidth <= root.clientWidth,
-  }), 100);
-}
-</script>
-"""
+from meshbench_analysis.scales import ColourScale
+from runner.recorded import FORMAT_1, FORMAT_3
 
 
 def text_of(page):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page.read_text())).split())
 
 
-def test_the_page_fetches_nothing_and_every_link_leads_somewhere(thesis_report):
-    page = (thesis_report / "index.html").read_text()
-    assert not re.search(r"<script|\bsrc=|url\(|@import", page)
+def broken_links(file):
+    page = file.read_text()
     ids = re.findall(r' id="([^"]*)"', page)
     assert len(ids) == len(set(ids))
-    links = set(re.findall(r'href="([^"]*)"', page)) - {"#-", "data:,"}
-    assert len(links) > 300
-    assert links <= {f"#{name}" for name in ids}
+    links = {html.unescape(each) for each in re.findall(r'href="([^"]*)"', page)} - {"data:,"}
+    links |= {f"#{name}" for name in re.findall(r'popovertarget="([^"]*)"', page)}
+    assert len(links) > 100
+    files = links - {f"#{name}" for name in ids}
+    return [each for each in files if not (file.parent / unquote(each)).is_file()]
+
+
+def test_the_page_fetches_nothing_and_every_link_leads_somewhere(thesis_report):
+    page = thesis_report / "index.html"
+    assert not re.search(r"<script|\bsrc=|url\(|@import", page.read_text())
+    assert broken_links(page) == []
+
+
+def test_every_table_and_figure_is_linked(thesis_report):
+    page = (thesis_report / "index.html").read_text()
+    files = [file.relative_to(thesis_report).as_posix() for file in thesis_report.rglob("[!.]*.*")]
+    assert [name for name in files if f'href="{name}"' not in page] == ["index.html"]
 
 
 def test_the_page_gives_every_failures_reason(thesis_report):
@@ -51,29 +51,11 @@ def test_the_page_gives_every_failures_reason(thesis_report):
     assert [reason for reason in reasons if reason not in page] == []
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-def test_in_a_browser(thesis_report, tmp_path, width):
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium")
-    page = html.escape((thesis_report / "index.html").read_text())
-    probe = tmp_path / "probe.html"
-    probe.write_text(PROBE.replace("WIDTH", str(width)).replace("PAGE", page), "utf-8-sig")
-    command = [
-        "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
-        "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-        f"--user-data-dir={tmp_path}/profile", "--virtual-time-budget=5000", "--dump-dom",
-        probe.as_uri(),
-    ]  # fmt: skip
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
-    seen = json.loads(re.search(r"<body>(\{.*\})", dom)[1])
-    assert seen == {"overflow": 0, "hidden": True, "shown": True}
-
-
 def test_one_start_of_each_vpn_supports_no_winner_and_no_percentage(run, tmp_path):
     run.add_tcp("Birch", (100, 110, 120))
     page = write_report([run.path], tmp_path).page
-    assert "<h1>Too few starts to say which VPN is ahead</h1>" in page.read_text()
-    assert "ahead of" not in text_of(page) and "51%" not in text_of(page)
+    assert "too few starts to compare the VPNs" in text_of(page)
+    assert 'class="leads"' not in page.read_text() and "51%" not in text_of(page)
 
 
 def test_runs_stand_side_by_side_and_are_not_pooled(run, tmp_path):
@@ -83,3 +65,69 @@ def test_runs_stand_side_by_side_and_are_not_pooled(run, tmp_path):
     (table,) = (tmp_path / "out").glob("tables/tcp-*-throughput.csv")
     (acorn,) = rows(table, VPN="Acorn")
     assert (acorn["Baseline, campaign"], acorn["Baseline, later"]) == ("450", "20")
+
+
+def test_profiles_are_explained_on_the_first_screen_and_in_the_figures(run, tmp_path, drawings):
+    words = "0.25% loss, 2 ms delay, 2 ms jitter and 0.5% reordering, each way"
+    page = text_of(write_report([run.path], tmp_path).page)
+    assert words in page.partition("How this was measured")[0]
+    drawn = (each.draw() for each in drawings if each.files[0].name.startswith("tcp"))
+    for figure in drawn:
+        assert f"Low: {words}" in " ".join(" ".join(e.get_text() for e in figure.texts).split())
+
+
+def test_a_check_has_its_verdict_and_tolerance_and_a_missing_one_is_a_caveat(tmp_path, drawings):
+    checked = text_of(write_report([FORMAT_1], tmp_path / "a").page)
+    least, most = map(float, re.search(r"passed (\d+\.\d+ )([\d.]+) to ([\d.]+) a", checked).groups()[1:])
+    assert "3 of 3 checks passed" in checked and 7 < least < 8.6 < most < 12
+    assert "No check shows" not in checked
+    unchecked = write_report([invent_run(tmp_path / "run", [({}, 10)])], tmp_path / "b")
+    assert "No check shows that Medium did" in text_of(unchecked.page)
+
+
+def test_a_retry_says_why_the_first_attempt_failed(tmp_path, drawings):
+    page = text_of(write_report([FORMAT_3], tmp_path).page)
+    assert re.search(r"Attempt 1 was invalid: \w+ \w+", page)
+
+
+def test_the_digest_is_what_the_pages_command_prints(tmp_path, drawings):
+    page = text_of(write_report([FORMAT_1], tmp_path).page)
+    printed = subprocess.check_output(DIGEST_COMMAND, shell=True, cwd=FORMAT_1, text=True)
+    digest = printed.split()[0]
+    assert f"raw data: {digest}" in page and digest in (tmp_path / "citation.bib").read_text()
+    assert re.search(r"repeats the run: meshbench run [^<]*? --seed \d+ ", page)
+
+
+def test_darker_is_better_either_way():
+    higher, lower = ColourScale([1, 5]), ColourScale([1, 5], lower_is_better=True)
+    assert (higher.ink(5), higher.ink(1)) == (lower.ink(1), lower.ink(5)) == ("#ffffff", "#000000")
+
+
+def test_a_table_keeps_its_metric_its_unit_and_its_failures(tmp_path, drawings):
+    run = invent_run(tmp_path / "run", [({"vpn": "a"}, [10, 10, Status.FAILED])], repeats=3)
+    write_report([run], tmp_path)
+    (row,) = rows(tmp_path / "tables/tcp-throughput.csv")
+    assert (row["metric"], row["unit"], row["Medium: failed trials"]) == ("throughput", "Mbit/s", "1")
+
+
+def test_the_csvs_say_what_ran_and_give_swept_values_as_numbers(tmp_path, drawings):
+    cells = [({"profile": f"loss {loss}%", "streams": n}, 9) for loss in (0.5, 2) for n in (1, 8)]
+    write_report([invent_run(tmp_path / "run", cells, repeats=1)], tmp_path / "swept")
+    write_report([FORMAT_1], tmp_path / "real")
+    for name in ("samples.csv", "summary.csv"):
+        swept = rows(tmp_path / "swept" / name, metric="throughput")
+        seen = {(row["profile_loss_percent"], row["setting_streams"]) for row in swept}
+        assert seen == {("0.5", "1"), ("0.5", "8"), ("2", "1"), ("2", "8")}
+        assert "profile_delay_ms" not in swept[0]
+        row = rows(tmp_path / "real" / name, vpn="nebula")[0]
+        assert row["data_plane"] == "userspace" and "1.6.1" in row["version"]
+
+
+def test_a_report_narrows_to_vpns_and_metrics(tmp_path, drawings):
+    run = invent_run(tmp_path / "run", [({"vpn": n}, 9) for n in ("internal", "a", "a:mtu=900", "b")])
+    report = write_report([run], tmp_path, ["A"], ["retransmits"])
+    kept = {(row["vpn"], row["metric"]) for row in rows(tmp_path / "summary.csv")}
+    assert kept == {(vpn, "retransmits") for vpn in ("internal", "a", "a:mtu=900")}
+    assert "narrowed by --vpn A --metric retransmits" in text_of(report.page)
+    with pytest.raises(BadInputError, match="Did you mean 'throughput'"):
+        write_report([run], tmp_path, [], ["thruput"])

@@ -54,7 +54,7 @@ def test_each_swept_number_gets_a_curve_that_tells_a_collapse_from_a_failure(tmp
     monkeypatch.setattr("meshbench_analysis.figures.render._save", save)
     page = write_report([run], tmp_path / "out").page.read_text()
     assert page.count('<img src="data:') == 3 and "<b>so" not in page
-    assert re.findall(r'class="crossed">.*?<span>(\w+)', page)[:2] == ["failed", "stalled"]
+    assert re.findall(r'class="crossed"><button[^>]*>(\w+)', page)[:2] == ["failed", "stalled"]
     assert_legible(drawn[:3], monkeypatch)
 
 

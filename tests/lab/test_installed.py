@@ -1,13 +1,17 @@
 """An installed meshbench needs nothing of the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
 import pytest
 
+from manual.commands import commands_in
+from meshbench.system.tools import find_program
 from running import ROOT, require
 
 
@@ -58,6 +62,16 @@ def test_it_measures_reports_and_completes_from_anywhere(tmp_path, way):
     (run,) = elsewhere.glob("runs/*")
     assert "Nebula" in meshbench("report", run, "--out", "again")
     assert (elsewhere / "again/index.html").is_file()
+
+    for build in ("v1", "v2"):
+        (elsewhere / "builds" / build).mkdir(parents=True)
+        (elsewhere / "builds" / build / "nebula").symlink_to(find_program("nebula"))
+    said = ""
+    for words in commands_in(ROOT / "README.md"):
+        if words[0] != "thesis" and "examples/reference-run" not in words:  # which need their data
+            said += meshbench(*words, *["--dry-run"] * (words[0] in ("run", "gate")))
+    assert Path(re.search(r"as (\S+) explains", said)[1]).is_relative_to(packages)
+    assert (packages / "meshbench/declarations/docs/adding-a-vpn.md").is_file()
 
     def completions(line):
         words = {"COMP_WORDS": f"meshbench {line}", "COMP_CWORD": str(len(line.split()))}

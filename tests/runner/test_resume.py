@@ -47,7 +47,7 @@ def test_interrupted_again_and_again_a_run_ends_with_exactly_its_plan(tmp_path, 
 
 
 def test_a_format_1_run_that_was_killed_half_way_resumes_to_its_end(tmp_path, rig):
-    run = shutil.copytree(ROOT / "examples/quick-run", tmp_path / "run")
+    run = shutil.copytree(ROOT / "tests/analysis/quick-run", tmp_path / "run")
     files = sorted(run.glob("attempts/*"))
     for file in files[-8:]:
         file.unlink()

@@ -1,5 +1,6 @@
 """From a study's file to its plan."""
 
+import itertools
 from collections import Counter
 
 import pytest
@@ -138,3 +139,51 @@ def test_a_refusal_is_status_2_and_starts_nothing(tmp_path):
     done = meshbench("run", "--study", study_file(tmp_path, "repeats = 0;"), cwd=tmp_path)
     assert done.returncode == 2 and "mine.nix: repeats" in done.stderr
     assert not list(tmp_path.glob("runs/*"))
+
+
+def test_each_part_has_its_own_networks_and_comes_whole():
+    trials = [each.trial for each in plan("scorecard", vpns=["nebula"]).trials]
+    kinds = [(each.profile, "nat=" in each.variant) for each in trials]
+    assert [kind for kind, _ in itertools.groupby(kinds)] == [
+        ("baseline", False),
+        ("lossy", False),
+        ("baseline", True),
+    ]
+    assert "lom" not in {end for each in trials for end in (each.source, each.target)}
+
+
+def test_options_narrow_only_the_parts_that_have_them():
+    narrowed = plan("scorecard", vpns=["nebula"], profiles=["high"], workloads=["tcp,idle"])
+    cells = {(each.trial.workload, each.trial.profile) for each in narrowed.trials}
+    assert cells == {("tcp", "baseline"), ("tcp", "high"), ("idle", "baseline")}
+    with pytest.raises(BadInputError, match="no part of scorecard has it"):
+        plan("scorecard", workloads=["udp"])
+    twice = [each.trial for each in plan("scorecard", vpns=["nebula"], profiles=["baseline"]).trials]
+    assert len(twice) == len(set(twice))
+
+
+@pytest.mark.parametrize(
+    ("typed", "profiles"),
+    [
+        ("loss 0..5%", [f"loss {n}%" for n in range(6)]),
+        ("Loss 0% .. 1%/0.5", ["loss 0%", "loss 0.5%", "loss 1%"]),
+        ("delay 1..2ms/1 loss 1%", ["delay 1ms loss 1%", "delay 2ms loss 1%"]),
+    ],
+)
+def test_a_sweep_can_be_typed(typed, profiles):
+    request = resolve(RunOptions(vpns=["internal"], profiles=[typed]))
+    assert [each.profile.name for each in request.networks] == profiles
+
+
+@pytest.mark.parametrize(
+    ("typed", "complaint"),
+    [
+        ("loss 5..0%", "must go upwards"),
+        ("loss 0..%", "FROM..TO"),
+        ("delay 1ms..1s", "same unit"),
+        ("loss 0..5%/0.001", "the limit is"),
+    ],
+)
+def test_a_wrong_sweep_names_its_fault(typed, complaint):
+    with pytest.raises(BadInputError, match=complaint):
+        resolve(RunOptions(profiles=[typed]))

@@ -255,3 +255,36 @@ def test_a_step_of_the_clock_is_no_download_or_reconnection_time(workload, role)
 
     assert with_uptime(last - first).reading
     assert "stepped" in with_uptime(last - first + 3).outcome.reason
+
+
+def test_a_flood_that_the_cap_held_back_has_no_throughput():
+    flood = attempt("udp", "rate=flood")
+
+    def capped_at(mbit):
+        return judge(flood.model_copy(update={"facts": flood.facts | {"flood_cap_mbit": mbit}}))
+
+    free = capped_at(10_000.0).reading
+    held = capped_at(free.metrics["throughput"] * 1.05).reading
+    assert not held.metrics.keys() & {"throughput", "offered_rate", "packet_rate"}
+    assert held.exceeded == {"throughput": int(free.metrics["throughput"])} and not free.exceeded
+    assert "throughput" not in {each.metric for each in held.series}
+
+
+def test_udp_behind_a_backlog_gives_the_pace_at_which_it_drained():
+    def timed_out(intervals):
+        altered = with_command(iperf3("udp", intervals=intervals), "client", ending="deadline")
+        return with_command(altered, "server", elapsed=20)
+
+    reading = read(timed_out([50_000] * 120 + [0] * 30))
+    assert reading.metrics == {"throughput": pytest.approx(4)} and "loss" in reading.unavailable
+    with pytest.raises(TrialError) as caught:  # nothing was queued: it is the tool that hung
+        read(timed_out([50_000] * 10 + [0] * 140))
+    assert caught.value.outcome.status is Status.TIMEOUT
+
+
+def test_video_packets_that_came_out_altered_are_lost():
+    rist = attempt("rist")
+    fed = json.loads(command(rist, "feeder").stdout.splitlines()[-1])
+    counted = {"packets": fed["packets"], "bytes": fed["bytes"] - 700, "whole": fed["packets"] - 3}
+    reading = read(with_command(rist, "counter", stdout=json.dumps(counted)))
+    assert reading.metrics["lost_packets"] == 3 and "alters datagrams" in reading.notes[0]

@@ -56,6 +56,13 @@ def test_without_names_it_builds_only_what_is_missing(install, tmp_path):
     assert calls == ["go install vpn.invalid/cmd/one@v4.5.6 ~/own/bin"]
 
 
+def test_without_names_a_missing_tool_holds_back_only_its_own_vpn(install):
+    done, calls = install()
+    assert done.returncode == 3 and "needy: absent-tool is missing" in done.stderr
+    assert any("a-crate@1.2.3" in each for each in calls)
+    assert not any("needy" in each for each in calls)
+
+
 def test_a_failed_build_does_not_stop_the_next(install):
     done, calls = install("crate", "gomod", cargo_status=101)
     assert (done.returncode, len(calls)) == (1, 2)

@@ -10,7 +10,7 @@ from meshbench.network.verification import expectation, tolerated_delay_ms, tole
 from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.grid import Row
 from meshbench_analysis.profile_words import in_words, is_clean
-from meshbench_analysis.report.matrix import Entry, Line, Matrix
+from meshbench_analysis.report.matrix import Field, Line, Matrix
 from meshbench_analysis.text import counted, distinct, one_line, profile_title
 
 _COLUMNS = [
@@ -45,9 +45,9 @@ def impairment_table(campaign: Campaign) -> Matrix:
     return Matrix("The profiles, as verified", "Profile", _COLUMNS, lines, notes=notes)
 
 
-def _checked(profile: Profile, checks: Sequence[ProfileCheck]) -> list[Entry]:
+def _checked(profile: Profile, checks: Sequence[ProfileCheck]) -> list[Field]:
     first, passed = checks[0], sum(not each.problem for each in checks)
-    verdict = Entry(
+    verdict = Field(
         "passed" if passed == len(checks) else "failed",
         f"{passed} of {counted(len(checks), 'check')} passed",
         kind="" if passed == len(checks) else "crossed",
@@ -58,20 +58,20 @@ def _checked(profile: Profile, checks: Sequence[ProfileCheck]) -> list[Entry]:
     rtts = [each.measured_rtt_ms for each in checks if each.measured_rtt_ms is not None]
     return [
         verdict,
-        Entry(f"{first.expected_rtt_ms:.2f}", f"{max(0, least):.2f} to {most:.2f} allowed"),
+        Field(f"{first.expected_rtt_ms:.2f}", f"{max(0, least):.2f} to {most:.2f} allowed"),
         _figure(statistics.median(rtts) if rtts else None),
-        Entry(f"{first.expected_loss_percent:.2f}", f"{fewest:.2f} to {lost:.2f} allowed"),
+        Field(f"{first.expected_loss_percent:.2f}", f"{fewest:.2f} to {lost:.2f} allowed"),
         _figure(statistics.median(each.measured_loss_percent for each in checks)),
     ]
 
 
-def _unchecked(campaign: Campaign, profile: str) -> list[Entry]:
+def _unchecked(campaign: Campaign, profile: str) -> list[Field]:
     """The bare link's own ping trials are then all that there is."""
     expected = expectation(campaign.profiles[profile].impairment)
     clean, impaired = (_bare_ping(campaign, name, "rtt") for name in ("baseline", profile))
     source = "" if impaired is None else "measured by the bare link's ping trials"
     return [
-        Entry("not checked", source, kind="none"),
+        Field("not checked", source, kind="none"),
         _figure(expected.rtt_ms),
         _figure(None if clean is None or impaired is None else impaired - clean),
         _figure(100 * expected.loss),
@@ -79,8 +79,8 @@ def _unchecked(campaign: Campaign, profile: str) -> list[Entry]:
     ]
 
 
-def _figure(value: float | None) -> Entry:
-    return Entry("no data", kind="none") if value is None else Entry(f"{round(value, 2) + 0:.2f}")
+def _figure(value: float | None) -> Field:
+    return Field("no data", kind="none") if value is None else Field(f"{round(value, 2) + 0:.2f}")
 
 
 def _bare_ping(campaign: Campaign, profile: str, metric: str) -> float | None:

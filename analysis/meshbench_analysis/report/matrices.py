@@ -9,7 +9,7 @@ from meshbench_analysis.experiments import Condition, Experiment
 from meshbench_analysis.findings import link_medians
 from meshbench_analysis.grid import Row
 from meshbench_analysis.outcomes import OutcomeTable, Tile
-from meshbench_analysis.report.matrix import Entry, Line, Matrix, entry_for
+from meshbench_analysis.report.matrix import Field, Line, Matrix, entry_for
 from meshbench_analysis.scales import ColourScale, tick_label
 from meshbench_analysis.scorecard import files
 from meshbench_analysis.scorecard.card import Scorecard
@@ -18,7 +18,7 @@ from meshbench_analysis.studies.contrasts import Contrast
 from meshbench_analysis.studies.curves import Sweep
 from meshbench_analysis.text import distinct, number, profile_title
 
-_NO_DATA = Entry("no data", kind="none")
+_NO_DATA = Field("no data", kind="none")
 
 
 def measure(metric: str) -> str:
@@ -33,13 +33,13 @@ def measure(metric: str) -> str:
 def scorecard(card: Scorecard, caption: str) -> Matrix:
     columns = card.columns[: files.MOST_COLUMNS]
 
-    def entry(score: Score | None, column: Column) -> Entry | None:
+    def entry(score: Score | None, column: Column) -> Field | None:
         if score is None:
             return None
         text = f"{files.LEADS}\N{NO-BREAK SPACE}" * score.leads + score.text
         kind = "leads" if score.leads else "none" if score.value is None else ""
         link = "" if score.anchor else f"#{column.section}"
-        return Entry(text, score.under, score.anchor, link, kind, marked=score.marked)
+        return Field(text, score.under, score.anchor, link, kind, marked=score.marked)
 
     def under(column: Column) -> str:
         is_plain = column.where == "a clean link" or "lossy" in column.title
@@ -83,13 +83,13 @@ def _by_link(experiment: Experiment, condition: Condition) -> Matrix | None:
     medians = {row: link_medians(cell.trials, metric) for row, cell in cells.items()}
     shade = _Shader([value for own in medians.values() for value in own.values()], metric)
 
-    def entry(row: Row, link: str) -> Entry:
+    def entry(row: Row, link: str) -> Field:
         cell = cells[row]
         if (value := medians[row].get(link)) is not None:
             marked = cell.estimates[metric].marked
-            return shade(Entry(number(value), trials=cell.anchor, marked=marked), value)
+            return shade(Field(number(value), trials=cell.anchor, marked=marked), value)
         trials = [each for each in cell.trials if each.link == link]
-        return Entry(absence_of(trials), trials=cell.anchor, kind="crossed") if trials else _NO_DATA
+        return Field(absence_of(trials), trials=cell.anchor, kind="crossed") if trials else _NO_DATA
 
     lines = [Line(row, [entry(row, link) for link in links]) for row in cells]
     columns = [(link.replace("→", " → "), "") for link in links]
@@ -97,10 +97,10 @@ def _by_link(experiment: Experiment, condition: Condition) -> Matrix | None:
 
 
 def outcomes(table: OutcomeTable) -> Matrix:
-    def entry(tile: Tile) -> Entry:
+    def entry(tile: Tile) -> Field:
         under = ", ".join(filter(None, [tile.detail, tile.rest]))
         text = f"{tile.symbol}\N{NO-BREAK SPACE}{tile.word}"
-        return Entry(text, under, tile.anchor, kind=f"is-{tile.grade}")
+        return Field(text, under, tile.anchor, kind=f"is-{tile.grade}")
 
     lines = [
         Line(row, [entry(tile) if tile else None for tile in tiles])
@@ -112,13 +112,13 @@ def outcomes(table: OutcomeTable) -> Matrix:
 
 
 def ratios(contrast: Contrast) -> Matrix:
-    def entry(row: Row, column: str) -> Entry:
+    def entry(row: Row, column: str) -> Field:
         if not (gain := contrast.gains.get((row, column))):
             return _NO_DATA
         kind = "" if not gain.words else "none" if gain.ratio else "crossed"
         interval = gain.ratio.interval if gain.ratio else ""
         text, marked = gain.words or str(gain.ratio), gain.marked and not gain.words
-        return Entry(text, interval, gain.anchor, kind=kind, marked=marked)
+        return Field(text, interval, gain.anchor, kind=kind, marked=marked)
 
     lines = [Line(row, [entry(row, each) for each in contrast.columns]) for row in contrast.rows]
     caption = f"{contrast.title}; {metric_info(contrast.metric).better} is better"
@@ -145,7 +145,7 @@ class _Shader:
         better = metric_info(metric).better
         self._scale = ColourScale(values, better == "lower") if better else None
 
-    def __call__(self, entry: Entry, value: float | None) -> Entry:
+    def __call__(self, entry: Field, value: float | None) -> Field:
         if self._scale is None or value is None:
             return entry
         style = f"background:{self._scale.fill(value)};color:{self._scale.ink(value)}"

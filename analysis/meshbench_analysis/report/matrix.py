@@ -15,7 +15,7 @@ _LONGEST_NAME, _LONGEST_PHRASE = 22, 12  # characters, after which they wrap
 
 
 @dataclass(frozen=True)
-class Entry:
+class Field:
     text: str
     under: str = ""
     trials: str = ""  # the id of their sheet
@@ -28,7 +28,7 @@ class Entry:
 @dataclass(frozen=True)
 class Line:
     head: Row  # a VPN, or with no `vpn` a plain heading
-    entries: Sequence[Entry | None]
+    entries: Sequence[Field | None]
     under: str = ""
 
 
@@ -57,13 +57,13 @@ class Matrix:
         return next((each for each in WIDTHS if each >= needed), WIDTHS[-1])
 
 
-def entry_for(estimate: Estimate, trials: str, with_interval: bool = False) -> Entry:
+def entry_for(estimate: Estimate, trials: str, with_interval: bool = False) -> Field:
     if estimate.value is None:
-        return Entry(
+        return Field(
             estimate.absence, trials=trials, kind="crossed" if estimate.crossed else "none"
         )
     under = interval_of(estimate) if with_interval else ""
-    return Entry(number(estimate.value), under, trials, marked=estimate.marked)
+    return Field(number(estimate.value), under, trials, marked=estimate.marked)
 
 
 def interval_of(estimate: Estimate) -> str:

@@ -129,7 +129,7 @@ def _gateways(analysis: Analysis) -> matrix.Matrix | None:
     lines = []
     for name, access in accesses.items():
         problems = [each.problem for each in checks if each.kind == name]
-        agreeing = matrix.Entry(f"{problems.count('')} of {len(problems)}")
+        agreeing = matrix.Field(f"{problems.count('')} of {len(problems)}")
         lines.append(matrix.Line(Row(name), [agreeing], access.description))
     notes = text.distinct(each.problem for each in checks)
     caption, columns = "The gateways, as probed from outside", [("Probes that agree", "")]

@@ -22,7 +22,7 @@ _TITLES = {"rtt": "RTT", "vpn_cpu": "VPN CPU", "vpn_memory": "VPN memory"}
 
 
 @dataclass(frozen=True)
-class Line:
+class Trace:
     label: str
     points: str  # for an SVG polyline
 
@@ -31,7 +31,7 @@ class Line:
 class TimelinePanel:
     row: Row
     cell: CellResult
-    lines: list[Line]
+    lines: list[Trace]
     left_out: int
 
 
@@ -76,7 +76,7 @@ def _timeline(experiment: Experiment, metric: str, condition: Condition) -> Time
         TimelinePanel(
             row,
             cells[row],
-            [Line(label, _polyline(curve.points / size)) for label, curve in group[:MOST_LINES]],
+            [Trace(label, _polyline(curve.points / size)) for label, curve in group[:MOST_LINES]],
             max(0, len(group) - MOST_LINES),
         )
         for row, group in curves.items()

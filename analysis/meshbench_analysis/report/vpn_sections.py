@@ -12,7 +12,7 @@ from meshbench_analysis.experiments import Analysis, CellResult, by_name
 from meshbench_analysis.findings import grouped
 from meshbench_analysis.grid import Row
 from meshbench_analysis.report import matrices
-from meshbench_analysis.report.matrix import Entry, Line, Matrix, entry_for
+from meshbench_analysis.report.matrix import Field, Line, Matrix, entry_for
 from meshbench_analysis.standings import Standing
 
 _PLANES = {"kernel": "in the kernel", "userspace": "in user space"}
@@ -29,6 +29,7 @@ class Failure:
 class VpnSection:
     row: Row
     facts: list[dict[str, str]]  # for each run that has it
+    programs: list[dict[str, str]]  # likewise, with their SHA-256
     tables: list[Matrix]
     failures: list[Failure]
 
@@ -39,15 +40,20 @@ class VpnSection:
 
 def vpn_sections(analysis: Analysis, conclusions: Conclusions) -> list[VpnSection]:
     facts: dict[Row, list[dict[str, str]]] = {}
+    programs: dict[Row, list[dict[str, str]]] = {}
     for campaign in analysis.campaigns:
         run = {"Run": campaign.name} if len(analysis.campaigns) > 1 else {}
         for name, trials in grouped(campaign.observations, lambda each: each.trial.vpn).items():
             own = run | _facts(campaign.vpns[name], trials)
-            facts.setdefault(analysis.row(campaign, name), []).append(own)
+            row = analysis.row(campaign, name)
+            facts.setdefault(row, []).append(own)
+            if binaries := campaign.vpns[name].binaries:
+                programs.setdefault(row, []).append(run | binaries)
     return [
         VpnSection(
             row,
             facts[row],
+            programs.get(row, []),
             [each for each in _tables(row, conclusions) if each.lines],
             list(_failures(row, analysis)),
         )
@@ -69,7 +75,6 @@ def _facts(vpn: VpnInfo, trials: Sequence[Observation]) -> dict[str, str]:
             [f"MTU {vpn.mtu}"] * bool(vpn.mtu) + [f"IPv{vpn.family}"] * bool(vpn.family)
         ),
         "Paths of its trials": ", ".join(f"{count} {path}" for path, count in paths),
-        "Programs (SHA-256)": ", ".join(f"{name} {sha[:12]}" for name, sha in vpn.binaries.items()),
     }
     return {name: value for name, value in facts.items() if value}
 
@@ -97,7 +102,7 @@ def _result(row: Row, standing: Standing) -> Iterator[Line]:
         entries = [
             entry_for(place.estimate, place.cell.anchor, with_interval=True),
             entry_for(bare.estimate, bare.cell.anchor, with_interval=True) if bare else None,
-            Entry(place.against_bare_link, trials=place.cell.anchor)
+            Field(place.against_bare_link, trials=place.cell.anchor)
             if place.against_bare_link
             else None,
         ]

@@ -1,6 +1,7 @@
 """How to get a VPN that is not installed, for the way in which the user started meshbench."""
 
 import shlex
+from pathlib import Path
 
 from meshbench.catalog.declarations import Implementation
 from meshbench.catalog.loading import Module
@@ -38,3 +39,9 @@ def remedy_for_all() -> str:
     if full := flake_app("bench-full"):
         return f"`{full}` has them."
     return f"`{command_line('install')}` builds those that it can, and says where to get the rest."
+
+
+def guide(page: str) -> str:
+    """Where this installation has a page of the manual."""
+    file = declarations_root() / "docs" / page
+    return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)

@@ -15,12 +15,13 @@ def new_vpn(
 ) -> None:
     """Write the folder of a new VPN: a working VXLAN mesh, to be edited."""
     from meshbench.catalog.nix import declarations_root
+    from meshbench.catalog.remedies import guide
     from meshbench.provision.scaffold import write_module
     from meshbench.system.invocation import command_line
 
     folder = write_module(name.lower(), modules)
     check = ["doctor", "--vpn", folder.name]
-    print(f"Wrote {folder}. Edit its vpn.nix as docs/adding-a-vpn.md explains.")
+    print(f"Wrote {folder}. Edit its vpn.nix as {guide('adding-a-vpn.md')} explains.")
     if modules:
         check += ["--modules", str(modules)]
         shipped = declarations_root() / "clanModules" / folder.name

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from meshbench.catalog.choice import VpnChoice, choose_vpn
 from meshbench.catalog.loading import Catalog, Module
+from meshbench.catalog.remedies import guide
 from meshbench.catalog.render import check_node
 from meshbench.doctor.conformance.nat import WHAT_NAT_NEEDS, nat_faults
 from meshbench.doctor.conformance.rules import ConformanceCheck, RuleResult
@@ -33,7 +34,8 @@ def check_vpns(specs: Sequence[str], catalog: Catalog) -> None:
     broken = [choice.name for choice, module in chosen if not _conforms(choice, module, catalog)]
     if broken:
         raise MeshbenchError(
-            f"{', '.join(broken)} did not pass. docs/adding-a-vpn.md has each rule's usual cause."
+            f"{', '.join(broken)} did not pass. "
+            f"{guide('adding-a-vpn.md')} has each rule's usual cause."
         )
 
 

@@ -21,8 +21,8 @@ builtins
   getExe = package: "${package}/bin/${package.name}";
   importTOML = file: fromTOML (builtins.readFile file);
   makeBinPath = packages: concatStringsSep ":" (map (package: "${package}/bin") packages);
-  remove = item: filter (each: each != item);
   splitString = separator: text: filter builtins.isString (builtins.split "[${separator}]" text);
+  subtractLists = items: filter (each: !builtins.elem each items);
 
   fileset = {
     unions = map toString;

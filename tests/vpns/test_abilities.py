@@ -1,0 +1,72 @@
+"""What any module may declare or do: be a star, choose an implementation, change its address."""
+
+import pytest
+
+from meshbench.catalog.loading import load_catalog
+from meshbench.provision.scaffold import write_module
+from meshbench.results.run import Run
+from meshbench_analysis.readers.discovery import read_campaigns
+from running import measure, require, stand_in
+from vpns.variants import FLAT_ONLY, meshbench, outcomes, write_variant
+
+# Each start gives the host the next address.
+MOVES = """after node ''
+  echo >> ${dirs.state}/starts
+  ip -4 address flush dev mb-base
+  ip address add 10.110.0.$((10 * ${toString self.index} + $(wc -l < ${dirs.state}/starts)))/24 dev mb-base
+''"""
+
+
+@pytest.fixture
+def base(tunnels, tmp_path):
+    return write_module("base", tmp_path / "first") / "vpn.nix"
+
+
+def test_a_star_is_measured_between_members_and_shown_as_relayed(tunnels, tmp_path):
+    workloads = ["ping", "tcp", "parallel"]
+    results = measure(tmp_path, False, vpns=["openvpn"], workloads=workloads, duration=1)
+    assert [each.reading and each.reading.path for each in results] == ["relayed"] * 5
+    assert {each.trial.source for each in results} == {"yuki", "luna", "all"}
+    tcp = next(each for each in results if each.trial.workload == "tcp")
+    assert {e.label for e in tcp.reading.series if e.metric == "vpn_cpu"} == {"lom", "yuki", "luna"}
+    assert {each.title for each in Run(tmp_path).meshes} == {"OpenVPN (relayed)"}
+
+
+def test_a_mesh_that_calls_itself_a_star_does_not_pass(base, tmp_path):
+    write_variant(tmp_path / "more/liar", base, fields="{ star = true; }")
+    done = meshbench("doctor", "--vpn", "liar", "--modules", tmp_path / "more")
+    assert outcomes(done.stdout)["direct"] == "failed"
+    assert "what second sent third went straight there" in done.stdout
+
+
+def test_an_address_that_changes_at_a_restart_is_followed(base, tmp_path):
+    write_variant(tmp_path / "more/moving", base, MOVES)
+    done = meshbench("doctor", "--vpn", "moving", "--modules", tmp_path / "more")
+    assert outcomes(done.stdout) == FLAT_ONLY, done.stdout
+    options = {"vpns": ["moving"], "modules": [tmp_path / "more"], "workloads": ["reconnect"]}
+    (result,) = measure(tmp_path / "run", **options)
+    assert result.reading, result.outcome
+
+
+def test_each_implementation_is_named_with_its_own_version(tunnels, tmp_path, monkeypatch):
+    """wireguard-go stands in for the second, so that the test needs no compiler."""
+    require("wg", "wireguard-go")
+    script = 'case $1 in --version) echo gotatun 9.9 ;; *) exec wireguard-go -f "$3" ;; esac'
+    stand_in(tmp_path, monkeypatch, "wireguard-go", 'exec $real "$@"')
+    (tmp_path / "bin/gotatun").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "bin/gotatun").chmod(0o755)
+    vpns = ["wireguard:implementation=wireguard-go", "wireguard:implementation=gotatun"]
+    measure(tmp_path / "run", False, vpns=vpns, workloads=["ping"], links=1, duration=0.1)
+    first, second = read_campaigns([tmp_path / "run"])[0].vpns.values()
+    assert (first.title, second.title) == ("WireGuard (wireguard-go)", "WireGuard (GotaTun)")
+    assert first.version.startswith("wireguard-go v") and second.version == "gotatun 9.9"
+    assert "gotatun" in second.binaries and "wireguard-go" not in second.binaries
+
+
+def test_the_vpns_that_are_not_installed_take_one_line(nix, tmp_path):
+    for name in ("absent-a", "absent-b"):
+        fields = f'{{ binaries = [ "{name}" ]; }}'
+        write_variant(tmp_path / name, load_catalog().modules["tinc"].file, fields=fields)
+    done = meshbench("run", "--dry-run", "--workload", "ping", "--modules", tmp_path)
+    (line,) = [each for each in done.stdout.splitlines() if each.startswith("Skipped")]
+    assert "absent-a, absent-b" in line and "meshbench install`" in line
