@@ -11,7 +11,7 @@ in
   binaries =
     vpn.binaries
     ++ vpn.kernel.fallbackBinaries or [ ]
-    ++ builtins.catAttrs "binary" (builtins.attrValues (vpn.implementations or { }))
+    ++ builtins.catAttrs "program" (builtins.attrValues (vpn.implementations or { }))
     ++ builtins.concatMap (
       setting: builtins.concatLists (builtins.attrValues (setting.binaries or { }))
     ) (builtins.attrValues (vpn.settings or { }));

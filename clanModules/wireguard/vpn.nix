@@ -39,16 +39,16 @@ in
     kernel.title = "kernel";
     wireguard-go = {
       title = "wireguard-go";
-      binary = "wireguard-go";
+      program = "wireguard-go";
     };
     boringtun = {
       title = "BoringTun";
-      binary = "boringtun-cli";
+      program = "boringtun-cli";
       cargo = "boringtun-cli@0.7.1";
     };
     gotatun = {
       title = "GotaTun";
-      binary = "gotatun";
+      program = "gotatun";
       cargo = "gotatun-cli@0.10.2";
     };
   };

@@ -47,7 +47,7 @@ def test_axe_finds_nothing_serious(page, scheme, width):
     page.set_viewport_size({"width": width, "height": 800})
     # Axe is slow on many cells, and further sections only repeat the first of their kind.
     page.evaluate("""() => document.querySelectorAll(
-      '#nat details, #recovery details, #caveats details:first-of-type, article:nth-of-type(2) details'
+      ':is(#nat, #recovery, article:nth-of-type(2)) details, #caveats details:first-of-type'
     ).forEach(each => each.open = true)""")
     page.locator("section[id^=w-] summary").first.click()
     assert violations(page) == []

@@ -79,6 +79,8 @@ def test_a_figure_of_one_path_says_so_and_counts_the_vpns_that_it_lacks():
     grids = [each.grid("idle_traffic") for each in analysis.experiments]
     assert "path=direct" in grids[0].title and "path=relayed" in grids[1].title
     assert all("without 1 that took another path" in each.subtitle for each in grids)
+    (idle,) = conclude(analysis).scorecards[0].columns
+    assert {row.vpn: score.under for row, score in idle.scores.items()} == {"a": "", "b": "relayed"}
 
 
 def test_a_vpn_suits_a_mobile_connection_only_if_it_always_connected_and_came_back():
@@ -99,7 +101,7 @@ def test_a_vpn_suits_a_mobile_connection_only_if_it_always_connected_and_came_ba
     (card,) = conclude(analyse([campaign_of(trials)])).scorecards
     (sentence,) = card.sentences
     assert "quick and slow always connected" in sentence and "under 5 s with quick." in sentence
-    assert "2 other VPNs failed" in sentence and "39%" in sentence
+    assert "The other 2 failed" in sentence and "39%" in sentence
     assert [card.columns[0].scores[row].text for row in card.rows] == ["0/1", "1/1", "1/1", "1/1"]
     assert not card.failures
 

@@ -124,7 +124,7 @@ def test_the_ranking_fits_a_plain_terminal_and_prints_reasons_as_text(copy, cell
     stream.seek(0)
     text = stream.read()
     assert "failed: [/bold] [2J died" in " ".join(text.split())
-    assert "Bare link" in text and re.search(r"!\d.* 1 of 6$", text, re.MULTILINE)
+    assert "Bare link" in text and re.search(r" 1 of 24$", text, re.MULTILINE)
 
 
 def test_a_setting_makes_a_row_of_its_own(copy, cell, tmp_path):

@@ -78,7 +78,9 @@ def test_profiles_are_explained_on_the_first_screen_and_in_the_figures(run, tmp_
 
 def test_a_check_has_its_verdict_and_tolerance_and_a_missing_one_is_a_caveat(tmp_path, drawings):
     checked = text_of(write_report([FORMAT_1], tmp_path / "a").page)
-    least, most = map(float, re.search(r"passed (\d+\.\d+ )([\d.]+) to ([\d.]+) a", checked).groups()[1:])
+    least, most = map(
+        float, re.search(r"passed (\d+\.\d+ )([\d.]+) to ([\d.]+) a", checked).groups()[1:]
+    )
     assert "3 of 3 checks passed" in checked and 7 < least < 8.6 < most < 12
     assert "No check shows" not in checked
     unchecked = write_report([invent_run(tmp_path / "run", [({}, 10)])], tmp_path / "b")
@@ -107,7 +109,11 @@ def test_a_table_keeps_its_metric_its_unit_and_its_failures(tmp_path, drawings):
     run = invent_run(tmp_path / "run", [({"vpn": "a"}, [10, 10, Status.FAILED])], repeats=3)
     write_report([run], tmp_path)
     (row,) = rows(tmp_path / "tables/tcp-throughput.csv")
-    assert (row["metric"], row["unit"], row["Medium: failed trials"]) == ("throughput", "Mbit/s", "1")
+    assert (row["metric"], row["unit"], row["Medium: failed trials"]) == (
+        "throughput",
+        "Mbit/s",
+        "1",
+    )
 
 
 def test_the_csvs_say_what_ran_and_give_swept_values_as_numbers(tmp_path, drawings):
@@ -124,7 +130,9 @@ def test_the_csvs_say_what_ran_and_give_swept_values_as_numbers(tmp_path, drawin
 
 
 def test_a_report_narrows_to_vpns_and_metrics(tmp_path, drawings):
-    run = invent_run(tmp_path / "run", [({"vpn": n}, 9) for n in ("internal", "a", "a:mtu=900", "b")])
+    run = invent_run(
+        tmp_path / "run", [({"vpn": n}, 9) for n in ("internal", "a", "a:mtu=900", "b")]
+    )
     report = write_report([run], tmp_path, ["A"], ["retransmits"])
     kept = {(row["vpn"], row["metric"]) for row in rows(tmp_path / "summary.csv")}
     assert kept == {(vpn, "retransmits") for vpn in ("internal", "a", "a:mtu=900")}

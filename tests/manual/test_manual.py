@@ -52,7 +52,9 @@ def elsewhere(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_a_command_works(line, elsewhere):
-    name, *words = [each.replace("/opt/nebula/bin", "bin").replace("/opt/new", "bin") for each in COMMANDS[line]]
+    name, *words = [
+        each.replace("/opt/nebula/bin", "bin").replace("/opt/new", "bin") for each in COMMANDS[line]
+    ]
     if name in ONLY_PARSED or any(each in line for each in NEEDS_OTHER_DATA):
         assert typer.main.get_command(app).commands[name].make_context(name, words).params
     else:

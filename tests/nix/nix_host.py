@@ -16,8 +16,8 @@ STAND_INS = Path(__file__).with_name("stand-ins")
 NIX = "/machine/usr/bin/nix"
 SYSTEM = "/run/current-system/sw/bin"
 
-_PROJECT_FILES = """LICENSE Listings README.md analysis bench clanModules docs flake.nix lib machines
-profiles pyproject.toml runner setup studies"""
+_PROJECT_FILES = """LICENSE Listings README.md analysis bench clanModules docs flake.nix lib
+machines profiles pyproject.toml runner setup studies"""
 _FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nada:x:1000:100::/home/ada:/bin/sh\n",
     "etc/group": "root:x:0:\nusers:x:100:\n",

@@ -12,7 +12,7 @@ def test_a_run_ends_with_a_scorecard_and_compare_reads_it(tmp_path, rig, cli):
 
     assert done.returncode == 0 and done.stdout.startswith("Rig: fake (lom, yuki, luna)")
     assert len(re.findall(r"^\[ ?\d+/12\] .* rtt [\d.]+ ms", done.stdout, re.MULTILINE)) == 12
-    assert re.search(r"^Alpha +5\.\d+", done.stdout, re.MULTILINE)
+    assert re.search(r"Adds\s+ms\s+Alpha +\d\.\d+", done.stdout.replace("Bare link", ""))
     assert len({row["start"] for row in samples(tmp_path)}) == 12
     compared = cli("compare", f"{tmp_path}@internal", f"{tmp_path}@alpha")
     assert compared.returncode == 1 and "1 regression" in compared.stdout

@@ -14,7 +14,9 @@ from runner.recorded import FORMAT_1, FORMAT_2, FORMAT_3
 from running import ROOT, measure
 
 
-@pytest.mark.parametrize("folder", [FORMAT_1, ROOT / "tests/analysis/quick-run"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "folder", [FORMAT_1, ROOT / "tests/analysis/quick-run"], ids=lambda p: p.name
+)
 def test_an_upgraded_plan_spells_each_trial_as_format_1_did(folder):
     stored = json.loads((folder / "manifest.json").read_text())["plan"]["trials"]
     upgraded = Run(folder).manifest.plan.trials

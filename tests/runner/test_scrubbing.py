@@ -69,7 +69,8 @@ def test_the_keys_of_a_deployed_vpn_are_not_quoted(tmp_path):
     rig = SimpleNamespace(hosts=hosts, deployed_daemons=lambda _: {"lom": Dying(tmp_path / "psk")})
     rig.host, rig.accesses = lambda name: hosts[0], {}
     vpn = SimpleNamespace(host_keys=Generator(secret=["psk"], script=""))
-    mesh = Mesh(rig, SimpleNamespace(as_declared=True, module=SimpleNamespace(vpn=vpn)))
+    module = SimpleNamespace(vpn=vpn)
+    mesh = Mesh(rig, SimpleNamespace(as_declared=True, module=module, is_star=lambda _: False))
     with pytest.raises(HostError) as failure:
         mesh.up()
     assert str(failure.value).count(f"password [secret] session [secret] {HARMLESS}") == 2

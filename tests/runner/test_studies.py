@@ -40,7 +40,7 @@ def test_a_shipped_study_has_a_page_and_no_trial_twice(name):
     trials = [each.trial for each in plan(name).trials]
     assert len(set(trials)) == len(trials)
     assert name == "thesis" or min(Counter(each.cell for each in trials).values()) >= 6
-    assert (ROOT / f"docs/studies/{name}.md").is_file()
+    assert f"| [`{name}`](" in (ROOT / "docs/studies.md").read_text()
 
 
 def test_thesis_is_eleven_targets_by_four_profiles():
@@ -158,7 +158,9 @@ def test_options_narrow_only_the_parts_that_have_them():
     assert cells == {("tcp", "baseline"), ("tcp", "high"), ("idle", "baseline")}
     with pytest.raises(BadInputError, match="no part of scorecard has it"):
         plan("scorecard", workloads=["udp"])
-    twice = [each.trial for each in plan("scorecard", vpns=["nebula"], profiles=["baseline"]).trials]
+    twice = [
+        each.trial for each in plan("scorecard", vpns=["nebula"], profiles=["baseline"]).trials
+    ]
     assert len(twice) == len(set(twice))
 
 

@@ -13,7 +13,8 @@ from vpns.variants import FLAT_ONLY, meshbench, outcomes, write_variant
 MOVES = """after node ''
   echo >> ${dirs.state}/starts
   ip -4 address flush dev mb-base
-  ip address add 10.110.0.$((10 * ${toString self.index} + $(wc -l < ${dirs.state}/starts)))/24 dev mb-base
+  last=$((10 * ${toString self.index} + $(wc -l < ${dirs.state}/starts)))
+  ip address add 10.110.0.$last/24 dev mb-base
 ''"""
 
 

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from meshbench.model.access import HOME
 from meshbench.model.metrics import metric_info
+from meshbench.model.trial import DIRECT
 from meshbench_analysis.campaign import Campaign
 from meshbench_analysis.experiments import Analysis, CellResult, Condition, by_name
 from meshbench_analysis.grid import Row
 from meshbench_analysis.profile_words import in_words, is_clean, loss_share
 from meshbench_analysis.scorecard.scores import (
     Column,
+    Score,
     added_latency,
     direct_pairs,
     downtimes,
@@ -122,7 +125,7 @@ class _Chooser:
         if not found:
             return []
         first = min(
-            found, key=lambda e: (-len(e.places), len(e.experiment.unusual), e.condition.place[2])
+            found, key=lambda e: (len(e.experiment.unusual), -len(e.places), e.condition.place[2])
         )
         alike = (each for each in found if each.experiment is first.experiment)
         return [each for each in alike if each.condition.tuning == first.condition.tuning]
@@ -139,11 +142,28 @@ class _Chooser:
         settings = [
             e for e in labels(experiment.unusual) if e not in self._analysis.shared_settings
         ]
+        if experiment.workload == "idle":  # its NAT is the usual one, and each row names its path
+            settings = [
+                each for each in settings if each != f"nat={HOME}/{HOME}" and "path=" not in each
+            ]
         tuning = [f"{condition.tuning} tuning"] * condition.place[2]
         where = "; ".join([condition.meaning, *tuning, *settings])
         unit = metric_info(standing.metric).unit
-        scores = ranked_scores(standing)
+        scores = self._on_other_paths(standing) | ranked_scores(standing)
         return Column(title, [short, unit], unit, where, scores, f"w-{experiment.name}", standing)
+
+    def _on_other_paths(self, standing: Standing) -> dict[Row, Score]:
+        """Behind NAT each path has a comparison of its own, and so these get no mark."""
+        own, scores = standing.experiment, {}
+        for each in self._standings:
+            other = each.experiment
+            differing = {name for name, _ in other.unusual.items() ^ own.unusual.items()}
+            is_alike = (other.workload, each.metric) == (own.workload, standing.metric)
+            if is_alike and each.condition == standing.condition and differing == {"path"}:
+                path = other.unusual.get("path", DIRECT)
+                for row, score in ranked_scores(each).items():
+                    scores[row] = replace(score, under=path, leads=False)
+        return scores if "nat" in own.unusual else {}
 
     def _cells(self, workload: str, event: str = "") -> dict[Row, list[CellResult]]:
         """Under the cleanest profile that has any."""

@@ -10,7 +10,7 @@ from meshbench_analysis.grid import Row
 from meshbench_analysis.scorecard.scores import Cells, Column, laggards, leaders
 from meshbench_analysis.standings import Ranked, Standing
 from meshbench_analysis.studies.recovery import QUICK_SECONDS
-from meshbench_analysis.text import counted, distinct, listed, seconds_text
+from meshbench_analysis.text import distinct, listed, seconds_text
 
 _MOST_NAMED = 4
 _CARRIERS_NAT = "cgnat"
@@ -41,8 +41,11 @@ def _order(standing: Standing) -> str:
         return f"In {starts}, the VPNs cannot be told apart."
     if len(behind) + 1 == len(measured) and standing.leader:
         return f"{standing.leader.row.title} is ahead of every other VPN, in {starts}."
-    trailing = _names(behind) if len(behind) <= _MOST_NAMED else f"{len(behind)} others"
+    trailing = _names(behind) if len(behind) <= _MOST_NAMED else f"{len(behind)} VPNs"
     verb = "is" if len(behind) == 1 else "are each"
+    if len(ahead) > _MOST_NAMED >= len(behind):
+        rest = f"No difference is shown among the other {len(measured) - len(behind)}."
+        return f"{trailing} {verb} behind at least one VPN, in {starts}. {rest}"
     words = f"No VPN is shown to beat {_names(ahead, 'or')}. " * bool(ahead)
     words += f"{trailing} {verb} behind at least one VPN, in {starts}."
     return words + " The rest are not shown to differ." * (len(ahead) + len(behind) < len(measured))
@@ -71,7 +74,7 @@ def mobile_sentence(nat: Cells, roams: Cells) -> str:
     if roamed:
         sentences.append(_quickest({row: roamed[row] for row in sound}))
     if others := len(rows) - len(sound):
-        sentences.append(f"{counted(others, 'other VPN')} failed at least once.")
+        sentences.append(f"The other {others} failed at least once.")
     rate = 1 - RISK ** (1 / min(fewest))
     sentences.append(f"So few trials still allow a true failure rate of {rate:.0%}.")
     return " ".join(sentences)

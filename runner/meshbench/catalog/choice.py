@@ -48,7 +48,7 @@ class VpnChoice:
     def userspace_programs(self) -> list[str]:
         """What may carry the packets in the kernel's place."""
         if implementation := self.implementation:
-            return [implementation.binary] if implementation.binary else []
+            return [implementation.program] if implementation.program else []
         kernel = self.module and self.module.vpn.kernel
         return kernel.fallback_binaries if kernel else []
 

@@ -178,7 +178,7 @@ class Implementation(Declaration):
     """What carries the packets under one choice of `settings.implementation`."""
 
     title: str
-    binary: Word | None = None  # none: the kernel's module
+    program: Word | None = None  # none: the kernel's module
     cargo: PinnedPackage | None = None
 
 
@@ -229,8 +229,8 @@ class Vpn(Declaration):
                 raise ValueError(
                     f"implementations.{name}: settings.implementation lacks that choice"
                 )
-            if not implementation.binary and not self.kernel:
-                raise ValueError(f"implementations.{name}: give it a binary, or declare `kernel`")
+            if not implementation.program and not self.kernel:
+                raise ValueError(f"implementations.{name}: give it a program, or declare `kernel`")
         return self
 
     def parse_setting(self, name: str, text: str) -> Setting:

@@ -30,7 +30,7 @@ def vpn_remedy(module: Module, remote: bool = False) -> str:
 
 def implementation_remedy(module: Module, implementation: Implementation) -> str:
     """Empty where the VPN's own remedy serves."""
-    if implementation.binary is None:
+    if implementation.program is None:
         return "Use a kernel that has it, or choose another implementation."
     return f"Run `{command_line('install', module.name)}`." if implementation.cargo else ""
 

@@ -83,9 +83,9 @@ def _vpn_conditions(choice: VpnChoice) -> dict[str, str]:
     path = f"PATH={shlex.quote(folder)}:$PATH; " if folder else ""
     needs = {program: f"{path}has {program}" for program in vpn.binaries}
     carriers = vpn.binaries[:1]
-    if (chosen := choice.implementation) and chosen.binary:
-        carriers = [chosen.binary]
-        needs[chosen.binary] = f"{path}has {chosen.binary}"
+    if (chosen := choice.implementation) and chosen.program:
+        carriers = [chosen.program]
+        needs[chosen.program] = f"{path}has {chosen.program}"
     elif chosen and vpn.kernel:
         needs[f"kernel module {vpn.kernel.module}"] = f"has_module {vpn.kernel.module}"
     elif vpn.kernel:

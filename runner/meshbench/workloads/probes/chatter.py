@@ -15,12 +15,18 @@ _ADDRESSES = {0x0800: (12, 4), 0x86DD: (8, 16)}  # by EtherType: where they begi
 _ICMP6, _NEIGHBOUR_DISCOVERY = 58, range(133, 138)
 
 
+def _interrupt_once(*_: object) -> None:
+    """TERM can come twice, and the second must not cut the result short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     device, listed = sys.argv[1:]
     prefixes = list(map(ipaddress.ip_network, listed.split(",")))
     wire = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
     wire.bind((device, _EVERY_PROTOCOL))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt_once)
     head, packets, total, began = bytearray(41), 0, 0, time.monotonic()
     with contextlib.suppress(KeyboardInterrupt):
         print("ready", flush=True)

@@ -47,10 +47,16 @@ def _call(device: str, peers: list[str], answers: dict[str, float]) -> None:
                 answers[sender] = time.monotonic() - began
 
 
+def _interrupt_once(*_: object) -> None:
+    """TERM can come twice, and the second must not cut the result short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     device, *peers = sys.argv[1:]
     answers: dict[str, float] = {}
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt_once)
     with contextlib.suppress(KeyboardInterrupt):
         _call(device, peers, answers)
     print(json.dumps({"peers": len(peers), "answers": list(answers.values())}))
