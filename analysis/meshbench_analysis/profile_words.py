@@ -5,9 +5,18 @@ from meshbench.model.network import Profile
 from meshbench.network.prediction import predict
 from meshbench_analysis.text import listed
 
+_UNRECORDED = "an impairment that was not recorded"
+
+
+def known_by_name(name: str) -> Profile:
+    """For data that names a profile and may not say what it was."""
+    return Profile(name=name, description="" if name == "baseline" else _UNRECORDED)
+
 
 def is_clean(profile: Profile) -> bool:
-    return not any(map(_effects, profile.impairment.directions))
+    return profile.description != _UNRECORDED and not any(
+        map(_effects, profile.impairment.directions)
+    )
 
 
 def loss_share(profile: Profile) -> float:
@@ -15,6 +24,8 @@ def loss_share(profile: Profile) -> float:
 
 
 def in_words(profile: Profile) -> str:
+    if profile.description == _UNRECORDED:
+        return _UNRECORDED
     there, back = (listed(_effects(each)) for each in profile.impairment.directions)
     if there == back:
         return f"{there}, each way" if there else "a clean link"

@@ -93,14 +93,17 @@ def write_table(table: Table, folder: OutputFolder, stem: str) -> None:
 
 def _write_csv(table: Table, folder: OutputFolder, name: str) -> None:
     """What a caption and a mark say elsewhere follows the values, in columns of its own."""
-    about = {"metric": table.metric, "unit": metric_info(table.metric).unit} if table.metric else {}
+    plain = [[*names, *printed] for names, printed in zip(table.names, table.printed, strict=True)]
+    if not table.metric:  # the thesis's tables mix quantities, and have cells.csv
+        return folder.write_csv(name, table.header, plain)
+    about = {"metric": table.metric, "unit": metric_info(table.metric).unit}
     columns = table.header[_text_columns(table) :]
     marks = [f"{column}: {what}" for column in columns for what in ("failed trials", "caveat")]
     rows = [
-        [*names, *printed, *about.values(), *(n for c in cells for n in (c.failed, int(c.marked)))]
-        for names, printed, cells in zip(table.names, table.printed, table.cells, strict=True)
+        [*row, *about.values(), *(n for cell in cells for n in (cell.failed, int(cell.marked)))]
+        for row, cells in zip(plain, table.cells, strict=True)
     ]
-    folder.write_csv(name, [*table.header, *about, *marks], rows)
+    return folder.write_csv(name, [*table.header, *about, *marks], rows)
 
 
 def latex_text(text: str) -> str:

@@ -67,13 +67,19 @@ def test_runs_stand_side_by_side_and_are_not_pooled(run, tmp_path):
     assert (acorn["Baseline, campaign"], acorn["Baseline, later"]) == ("450", "20")
 
 
-def test_profiles_are_explained_on_the_first_screen_and_in_the_figures(run, tmp_path, drawings):
-    words = "0.25% loss, 2 ms delay, 2 ms jitter and 0.5% reordering, each way"
+def test_a_profile_whose_words_were_lost_is_not_called_clean(run, tmp_path):
     page = text_of(write_report([run.path], tmp_path).page)
+    assert "Low: an impairment that was not recorded" in page and "Low: a clean" not in page
+
+
+def test_profiles_are_explained_on_the_first_screen_and_in_the_figures(tmp_path, drawings):
+    words = "1% loss, 4 ms delay, 7 ms jitter and 2.5% reordering, each way"
+    page = text_of(write_report([FORMAT_1], tmp_path).page)
     assert words in page.partition("How this was measured")[0]
-    drawn = (each.draw() for each in drawings if each.files[0].name.startswith("tcp"))
+    drawn = [each.draw() for each in drawings if each.files[0].name.startswith("tcp-throughput-")]
+    assert len(drawn) == 2
     for figure in drawn:
-        assert f"Low: {words}" in " ".join(" ".join(e.get_text() for e in figure.texts).split())
+        assert f"Medium: {words}" in " ".join(" ".join(e.get_text() for e in figure.texts).split())
 
 
 def test_a_check_has_its_verdict_and_tolerance_and_a_missing_one_is_a_caveat(tmp_path, drawings):
@@ -87,7 +93,7 @@ def test_a_check_has_its_verdict_and_tolerance_and_a_missing_one_is_a_caveat(tmp
     assert "No check shows that Medium did" in text_of(unchecked.page)
 
 
-def test_a_retry_says_why_the_first_attempt_failed(tmp_path, drawings):
+def test_a_retry_says_why_the_first_attempt_failed(tmp_path):
     page = text_of(write_report([FORMAT_3], tmp_path).page)
     assert re.search(r"Attempt 1 was invalid: \w+ \w+", page)
 
@@ -116,7 +122,7 @@ def test_a_table_keeps_its_metric_its_unit_and_its_failures(tmp_path, drawings):
     )
 
 
-def test_the_csvs_say_what_ran_and_give_swept_values_as_numbers(tmp_path, drawings):
+def test_the_csvs_say_what_ran_and_give_swept_values_as_numbers(tmp_path):
     cells = [({"profile": f"loss {loss}%", "streams": n}, 9) for loss in (0.5, 2) for n in (1, 8)]
     write_report([invent_run(tmp_path / "run", cells, repeats=1)], tmp_path / "swept")
     write_report([FORMAT_1], tmp_path / "real")
@@ -129,7 +135,7 @@ def test_the_csvs_say_what_ran_and_give_swept_values_as_numbers(tmp_path, drawin
         assert row["data_plane"] == "userspace" and "1.6.1" in row["version"]
 
 
-def test_a_report_narrows_to_vpns_and_metrics(tmp_path, drawings):
+def test_a_report_narrows_to_vpns_and_metrics(tmp_path):
     run = invent_run(
         tmp_path / "run", [({"vpn": n}, 9) for n in ("internal", "a", "a:mtu=900", "b")]
     )

@@ -82,8 +82,7 @@ def test_a_hint_has_the_form_that_was_typed_and_can_be_pasted(host, folder, type
 
 def test_a_skipped_vpn_is_to_be_had_from_the_flake(host):
     said = " ".join(host.paste("nix run .#bench -- --dry-run", "/flake").stdout.split())
-    for vpn, program in (("vpncloud", "vpncloud"), ("zerotier", "zerotier-one")):
-        assert f"{vpn}: no {program} on this machine. `nix run .#bench-full` has it." in said
+    assert re.search(r"vpncloud, zerotier: not installed\. `nix run \.#bench-full` has them", said)
     assert "meshbench install" not in said and "apt-get" not in said
 
 

@@ -72,6 +72,8 @@ class _Chooser:
         sentences = [each for each in sentences if each][:_MOST_SENTENCES]
         if not said:
             sentences += filter(None, map(comparison_sentence, compared[:1]))
+        if not any(each.has_result for each in self._run.observations):
+            sentences = ["This run: No trial gave a value."]
         rows = sorted({row for each in columns for row in each.scores}, key=by_name)
         return Scorecard(self._run.name, rows, columns, sentences, self._failures())
 
@@ -149,11 +151,13 @@ class _Chooser:
         tuning = [f"{condition.tuning} tuning"] * condition.place[2]
         where = "; ".join([condition.meaning, *tuning, *settings])
         unit = metric_info(standing.metric).unit
-        scores = self._on_other_paths(standing) | ranked_scores(standing)
+        scores = ranked_scores(standing)
+        if others := self._on_other_paths(standing):  # with which those were not compared
+            scores = {row: replace(e, leads=False) for row, e in (others | scores).items()}
         return Column(title, [short, unit], unit, where, scores, f"w-{experiment.name}", standing)
 
     def _on_other_paths(self, standing: Standing) -> dict[Row, Score]:
-        """Behind NAT each path has a comparison of its own, and so these get no mark."""
+        """Behind NAT each path has a comparison of its own."""
         own, scores = standing.experiment, {}
         for each in self._standings:
             other = each.experiment
@@ -162,7 +166,7 @@ class _Chooser:
             if is_alike and each.condition == standing.condition and differing == {"path"}:
                 path = other.unusual.get("path", DIRECT)
                 for row, score in ranked_scores(each).items():
-                    scores[row] = replace(score, under=path, leads=False)
+                    scores[row] = replace(score, under=path)
         return scores if "nat" in own.unusual else {}
 
     def _cells(self, workload: str, event: str = "") -> dict[Row, list[CellResult]]:

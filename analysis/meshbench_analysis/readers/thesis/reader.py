@@ -24,6 +24,7 @@ from meshbench_analysis.campaign import (
     Observation,
     VpnInfo,
 )
+from meshbench_analysis.profile_words import known_by_name
 from meshbench_analysis.readers.thesis import documents, tests
 from meshbench_analysis.readers.thesis.layout import (
     PARALLEL,
@@ -143,7 +144,7 @@ class _Reader:
             description=f"the thesis's harness on {counted(len(self.ring), 'host')}",
             observations=[],
             vpns={},
-            profiles={each: Profile(name=each) for each in (*present, *profiles)},
+            profiles={each: known_by_name(each) for each in (*present, *profiles)},
             hosts={host: {} for host in self.ring},
             method={
                 "Data": "Raw results in the format of Qubasa/vpn-bench, the harness of the Clan "
