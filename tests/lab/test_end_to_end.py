@@ -49,7 +49,8 @@ def test_one_command_measures_four_vpns_and_the_bare_link(tmp_path):
         assert all(re.fullmatch("[0-9a-f]{64}", each) for each in meshes[vpn].binaries.values())
         assert meshes[vpn].mtu >= 1280 and not meshes[vpn].leftovers
     wireguard = meshes["wireguard"]
-    assert ("userspace" in wireguard.title) == (wireguard.data_plane == "userspace")
+    carrier = "wireguard-go" if wireguard.data_plane == "userspace" else "kernel"
+    assert wireguard.title == f"WireGuard ({carrier})"
 
 
 @pytest.mark.parametrize("vpn", ["nebula:mtu=1280", "yggdrasil:mtu=1280"], ids=["IPv4", "IPv6"])

@@ -71,7 +71,8 @@ class _Chooser:
         sentences = [*said[:1], mobile_sentence(nat, roams), *said[1:]]
         sentences = [each for each in sentences if each][:_MOST_SENTENCES]
         if not said:
-            sentences += filter(None, map(comparison_sentence, compared[:1]))
+            fullest = sorted(compared, key=lambda each: -len(each.scores))[:1]
+            sentences += filter(None, map(comparison_sentence, fullest))
         if not any(each.has_result for each in self._run.observations):
             sentences = ["This run: No trial gave a value."]
         rows = sorted({row for each in columns for row in each.scores}, key=by_name)
