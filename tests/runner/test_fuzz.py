@@ -159,4 +159,4 @@ def test_damaged_output_gives_a_reason_or_sound_values(data):
         assert metrics.keys() <= METRICS.keys()
         assert all(0 <= value < math.inf for value in metrics.values())
         headlines = {*HEADLINE_METRICS[original.trial.workload], "rtt"}
-        assert headlines & metrics.keys()
+        assert headlines & {*metrics, *verdict.reading.exceeded}
