@@ -6,6 +6,7 @@ import pandas as pd
 
 from meshbench_analysis.campaign import Campaign, Observation
 from meshbench_analysis.profile_words import loss_share
+from meshbench_analysis.text import as_number
 from meshbench_analysis.tidy import CELL
 
 _KEY = ["run", *CELL]
@@ -52,10 +53,10 @@ def _settings(campaign: Campaign, each: Observation) -> Iterator[tuple[str, str,
     for name, value in numbers.items():
         yield f"profile_{name}", "", None if value is None else float(value)
     for name, text in each.parameters.items():
-        yield f"setting_{name.replace('-', '_')}", each.trial.workload, _number(text)
+        yield f"setting_{name.replace('-', '_')}", each.trial.workload, _value(text)
     for name, text in vpn.settings.items():
-        yield f"vpn_{name.replace('-', '_')}", vpn.module, _number(text)
+        yield f"vpn_{name.replace('-', '_')}", vpn.module, _value(text)
 
 
-def _number(text: str) -> float | str:
-    return float(text) if text.replace(".", "", 1).isdecimal() and len(text) < 20 else text
+def _value(text: str) -> float | str:
+    return text if (number := as_number(text)) is None else number

@@ -38,6 +38,11 @@ def number(value: float) -> str:
     return f"{value:,.{0 if float(value).is_integer() else min(decimals, 9)}f}"
 
 
+def as_number(setting: str) -> float | None:
+    is_number = setting.replace(".", "", 1).isdecimal() and len(setting) < 20
+    return float(setting) if is_number else None
+
+
 def with_unit(value: float, unit: str) -> str:
     return f"{number(value)}{'' if unit in ('%', '', CROSS) else ' '}{unit}"
 

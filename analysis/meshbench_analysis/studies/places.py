@@ -8,7 +8,7 @@ from meshbench.model.trial import DEFAULT_TUNING
 from meshbench_analysis.campaign import VpnInfo
 from meshbench_analysis.experiments import Analysis, CellResult, Experiment
 from meshbench_analysis.grid import Row
-from meshbench_analysis.text import distinct
+from meshbench_analysis.text import as_number, distinct
 
 # Whose a parameter is: a profile and a workload may each have a rate.
 PROFILE, SETTING, VPN, RUN = "profile", "setting", "vpn", "run"
@@ -63,8 +63,7 @@ def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
 
 
 def _setting(name: str, text: str) -> Coordinate:
-    is_number = text.replace(".", "", 1).isdecimal() and len(text) < 20
-    return Coordinate(f"{name}={text}", text, float(text) if is_number else None)
+    return Coordinate(f"{name}={text}", text, as_number(text))
 
 
 def _of_profile(profile: Profile) -> Iterator[tuple[Parameter, Coordinate]]:

@@ -52,6 +52,10 @@ class VpnChoice:
         kernel = self.module and self.module.vpn.kernel
         return kernel.fallback_binaries if kernel else []
 
+    def carriers(self, data_plane: DataPlane) -> list[str]:
+        """What did carry the packets in the kernel's place."""
+        return self.userspace_programs if data_plane == "userspace" else []
+
     def is_star(self, hosts: int) -> bool:
         """Two hosts have nobody between them."""
         return bool(self.module and self.module.vpn.star) and hosts > 2
@@ -62,8 +66,7 @@ class VpnChoice:
         if self.implementation:
             marks.append(self.implementation.title)
         elif self.module and self.module.vpn.kernel and data_plane != "none":
-            programs = self.userspace_programs if data_plane == "userspace" else []
-            marks.append(next(iter(programs), data_plane))
+            marks.append(next(iter(self.carriers(data_plane)), data_plane))
         marks += [RELAYED] * self.is_star(hosts)
         return self.subject.title + (f" ({', '.join(marks)})" if marks else "")
 
@@ -97,9 +100,7 @@ class VpnChoice:
     def fits(self, network: Network) -> bool:
         if network.accesses:
             return self.module is None or self.module.vpn.traversal is not None
-        return not network.relay or bool(
-            self.module and (self.module.vpn.relays or self.module.vpn.star)
-        )
+        return not network.relay or bool(self.module and self.module.vpn.can_relay)
 
 
 def choose_vpn(spec: Spec, catalog: Catalog) -> VpnChoice:

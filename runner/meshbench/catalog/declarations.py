@@ -233,6 +233,10 @@ class Vpn(Declaration):
                 raise ValueError(f"implementations.{name}: give it a program, or declare `kernel`")
         return self
 
+    @property
+    def can_relay(self) -> bool:
+        return self.relays or self.star
+
     def parse_setting(self, name: str, text: str) -> Setting:
         if name == "mtu":
             lowest = _IPV6_MIN_MTU if self.family == 6 else _MTU_RANGE[0]

@@ -35,7 +35,7 @@ def bring_up(
         with shared.identifying:
             if choice.module and choice.name not in shared.builds:
                 hosts = mesh.testbed.hosts[: len(mesh.testbed.machines)]
-                carriers = choice.userspace_programs * (mesh.data_plane == "userspace")
+                carriers = choice.carriers(mesh.data_plane)
                 shared.builds[choice.name] = identify_build(
                     choice.module.vpn, hosts, mesh.daemons, carriers, choice.hub_programs
                 )

@@ -198,7 +198,7 @@ def _check_combinations(request: Request, catalog: Catalog) -> None:
     _check_traversal(request)
     unable = [v.name for v in request.vpns if v.module and not any(map(v.fits, request.networks))]
     if unable and request.vpns_named:
-        able = [name for name, each in catalog.modules.items() if each.vpn.relays or each.vpn.star]
+        able = [name for name, each in catalog.modules.items() if each.vpn.can_relay]
         raise BadInputError(
             f"--path relayed: {', '.join(unable)} cannot relay. These can: {', '.join(able)}."
         )

@@ -95,7 +95,7 @@ class ConformanceCheck:
     def _bring_up(self) -> list[str]:
         mesh = self._mesh
         mesh.up()
-        carriers = mesh.choice.userspace_programs * (mesh.data_plane == "userspace")
+        carriers = mesh.choice.carriers(mesh.data_plane)
         build = identify_build(self._vpn, self._hosts, mesh.daemons, carriers, masked=False)
         self._version = build.version
         return []
