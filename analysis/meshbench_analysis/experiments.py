@@ -14,7 +14,7 @@ from meshbench_analysis.campaign import Campaign, Observation, common_finding
 from meshbench_analysis.cell_columns import cell_columns, with_columns
 from meshbench_analysis.findings import Finding, find, grouped
 from meshbench_analysis.grid import Grid, Row, vpn_colours
-from meshbench_analysis.profile_words import in_words
+from meshbench_analysis.profile_words import explanations, in_words
 from meshbench_analysis.statistics import Estimate
 from meshbench_analysis.text import (
     MARK,
@@ -39,6 +39,7 @@ class Condition:
     detail: str  # a tuning other than the default, and the run if there are several
     place: tuple[int, int, bool, str]  # in display order
     meaning: str  # of the profile, in plain words
+    notes: tuple[str, ...]  # what a figure has to say of the profile
 
     @property
     def title(self) -> str:
@@ -117,8 +118,7 @@ class Experiment:
             cells=cells,
             subtitle=", ".join(distinct(subtitle)).capitalize(),
             footnote=f"{MARK} has a caveat: see the report",
-            # A profile that is named in netem's words has numbers in its name.
-            notes=tuple(distinct(c.explained for c in self.conditions if " " not in c.profile)),
+            notes=tuple(distinct(note for each in self.conditions for note in each.notes)),
             lower_is_better=info.better == "lower",
         )
 
@@ -161,9 +161,10 @@ def analyse(campaigns: Sequence[Campaign]) -> Analysis:
                 campaign.name if len(campaigns) > 1 else "",
             ]
             place = (profiles.index(profile), number, tuning != DEFAULT_TUNING, tuning)
-            meaning = in_words(campaign.profiles[profile])
+            recorded = campaign.profiles[profile]
+            words = in_words(recorded), explanations([recorded])
             condition = Condition(
-                campaign.name, profile, tuning, ", ".join(distinct(detail)), place, meaning
+                campaign.name, profile, tuning, ", ".join(distinct(detail)), place, *words
             )
             estimates = {
                 record["metric"]: _estimate(record, trials, bool(findings[cell]))

@@ -1,9 +1,11 @@
 """What a profile does, for a reader who does not know netem."""
 
+from collections.abc import Iterable
+
 from meshbench.model.impairment import Impairment
 from meshbench.model.network import Profile
 from meshbench.network.prediction import predict
-from meshbench_analysis.text import listed
+from meshbench_analysis.text import listed, profile_title
 
 _UNRECORDED = "an impairment that was not recorded"
 
@@ -30,6 +32,12 @@ def in_words(profile: Profile) -> str:
     if there == back:
         return f"{there}, each way" if there else "a clean link"
     return f"{there or 'clean'} one way; {back or 'clean'} back"
+
+
+def explanations(profiles: Iterable[Profile]) -> tuple[str, ...]:
+    """For a figure or table, which travels alone. A name in netem's words explains itself."""
+    named = {each.name: each for each in profiles if " " not in each.name}
+    return tuple(f"{profile_title(name)}: {in_words(each)}" for name, each in named.items())
 
 
 def _effects(netem: Impairment) -> list[str]:

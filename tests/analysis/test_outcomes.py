@@ -83,6 +83,26 @@ def test_a_figure_of_one_path_says_so_and_counts_the_vpns_that_it_lacks():
     assert {row.vpn: score.under for row, score in idle.scores.items()} == {"a": "", "b": "relayed"}
 
 
+def test_a_path_that_a_vpn_found_behind_nat_is_not_held_against_its_other_path():
+    def contrasts(settings):
+        paths = ({}, {"path": "relayed"})
+        trials = [
+            trial
+            for path in paths
+            for trial in observed("ping", settings | path, [{"metrics": {"rtt": 1}}])
+        ]
+        trials[0].parameters = trials[0].parameters | {"path": "direct"}
+        return conclude(analyse([campaign_of(trials)])).contrasts
+
+    assert contrasts({}) and not contrasts({"nat": "cgnat/cgnat"})
+
+
+def test_the_tables_of_outcomes_explain_their_profile():
+    found = observed("traversal", {"nat": "cgnat/cgnat"}, [{"metrics": {"connected": 1}}])
+    overviews = conclude(analyse([campaign_of(found + recoveries(1))])).overviews
+    assert [each.legend.partition(". ")[0] for each in overviews] == ["Baseline: a clean link"] * 2
+
+
 def test_a_vpn_suits_a_mobile_connection_only_if_it_always_connected_and_came_back():
     def vpn(name, paths, downtimes):
         lost = {"outcome": Outcome(status=Status.UNREACHABLE), "metrics": {"connected": 0}}
@@ -101,7 +121,7 @@ def test_a_vpn_suits_a_mobile_connection_only_if_it_always_connected_and_came_ba
     (card,) = conclude(analyse([campaign_of(trials)])).scorecards
     (sentence,) = card.sentences
     assert "quick and slow always connected" in sentence and "under 5 s with quick." in sentence
-    assert "The other 2 failed" in sentence and "39%" in sentence
+    assert "stuck and unreliable failed" in sentence and "39%" in sentence
     assert [card.columns[0].scores[row].text for row in card.rows] == ["0/1", "1/1", "1/1", "1/1"]
     assert not card.failures
 

@@ -16,6 +16,8 @@ AWKWARD = r"=a&b_c%d$e#{f}~^\input<x>[ü]日本"
 def test_the_chapters_labels_do_not_overlap(thesis_data, tmp_path, drawings, monkeypatch):
     write_thesis(thesis_data.parent, {}, tmp_path)
     assert len(drawings) == 30
+    (tcp,) = [each for each in drawings if each.files[0].stem == "TCP Throughput Heatmap"]
+    assert any("Low: 0.25% loss" in text.get_text() for text in tcp.draw().texts)
     assert_legible(drawings, monkeypatch)
 
 

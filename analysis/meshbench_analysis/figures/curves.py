@@ -49,7 +49,7 @@ def curves(sweep: Sweep) -> Figure:
     better = f"{info.better} is better" * bool(info.better)
     subtitle = "; ".join(distinct([sweep.subtitle, better]))
     grid = Grid(sweep.title, "", [], [], [], subtitle[:1].upper() + subtitle[1:])
-    sheet = Sheet(grid, key_height + body + 0.26, notes=_notes(points))
+    sheet = Sheet(grid, key_height + body + 0.26, notes=[*sweep.notes, *_notes(points)])
 
     markers = dict(zip(rows, cycle(_MARKERS)))
     quantity = f"{info.title} ({info.unit})" if info.unit else info.title

@@ -30,7 +30,7 @@ def lanes(timeline: EventTimeline) -> Figure:
     labels, left = row_labels(frame, most_lines=2)
     height = _LANE_INCHES * len(labels)
     note = "Each strip is one trial, and ends where it did. At the right is the median downtime"
-    sheet = Sheet(frame, height + 0.75, notes=[note])
+    sheet = Sheet(frame, height + 0.75, notes=[*timeline.notes, note])
     right = WIDTH - MARGIN - max(width_of(w, SMALL_FONT) for w in timeline.words.values()) - 0.1
     top = sheet.top + 0.25
     axes = sheet.axes(left, top, right - left, height)

@@ -71,12 +71,12 @@ def mobile_sentence(nat: Cells, roams: Cells) -> str:
     fewest = [min(len(test[row]) for row in sound) for test in tests]
     done = listed([f"{deed} ({n} of {n})" for deed, n in zip(deeds, fewest, strict=True)])
     sentences = [f"On a mobile connection: {listed([row.title for row in sound])} always {done}."]
+    rate = 1 - RISK ** (1 / min(fewest))
+    sentences.append(f"That many trials still allow a true failure rate of {rate:.0%}.")
     if roamed:
         sentences.append(_quickest({row: roamed[row] for row in sound}))
-    if others := len(rows) - len(sound):
-        sentences.append(f"The other {others} failed at least once.")
-    rate = 1 - RISK ** (1 / min(fewest))
-    sentences.append(f"So few trials still allow a true failure rate of {rate:.0%}.")
+    if others := [row.title for row in sorted(rows, key=by_name) if row not in sound]:
+        sentences.append(f"{listed(others)} failed at least once.")
     return " ".join(sentences)
 
 

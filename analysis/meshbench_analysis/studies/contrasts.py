@@ -72,7 +72,8 @@ def contrasts(places: dict[str, list[Place]], risk: float) -> list[Contrast]:
 def _contrasts_of(workload: str, parameter: Parameter, places: list[Place]) -> Iterator[_Draft]:
     groups: dict[str, list[Place]] = {}
     for place in places:
-        if parameter in place.values:
+        # Behind NAT the path is an outcome, and not something that the run varied.
+        if parameter in place.values and not (parameter[1] == "path" and place.cell.trials[0].nat):
             groups.setdefault(place.values[parameter].text, []).append(place)
     usual = [name for name in _REFERENCES[parameter] if name in groups] or sorted(groups)[:1]
     for name in sorted(set(groups) - set(usual[:1])):

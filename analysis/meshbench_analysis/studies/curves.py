@@ -57,6 +57,7 @@ class Sweep:
     name: str
     title: str
     subtitle: str  # what all panels share
+    notes: list[str]
     axis: str
     metric: str
     steps: list[float]
@@ -102,6 +103,7 @@ def _sweeps_of(workload: str, parameter: Parameter, places: list[Place]) -> Iter
                 name=slug(f"{workload}-{metric}-by-{parameter[1]}"),
                 title=f"{title}, by {axis.partition(' (')[0].lower().replace('mtu', 'MTU')}",
                 subtitle=", ".join(distinct(value.label for value in shared)),
+                notes=distinct(note for each in swept for note in each.condition.notes),
                 axis=axis,
                 metric=metric,
                 steps=sorted({x for panel in drawn for line in panel.lines.values() for x in line}),

@@ -1,13 +1,26 @@
 """Sorts a workload's cells into the tables that show all VPNs together."""
 
 from collections.abc import Container
+from dataclasses import dataclass, field
 
 from meshbench.model.trial import DEFAULT_TUNING
 from meshbench_analysis.experiments import Analysis, CellResult
 from meshbench_analysis.grid import Row
 from meshbench_analysis.text import labels
 
-Tables = dict[str, dict[Row, list[CellResult]]]  # by what the cells of one have in common
+
+@dataclass(frozen=True)
+class Common:
+    """What the cells of one table have in common."""
+
+    name: str
+    notes: tuple[str, ...] = field(compare=False)
+
+    def before(self, legend: str) -> str:
+        return ". ".join([*self.notes, legend])
+
+
+Tables = dict[Common, dict[Row, list[CellResult]]]
 
 
 def tables_of(analysis: Analysis, workload: str, within: Container[str]) -> Tables:
@@ -24,5 +37,6 @@ def tables_of(analysis: Analysis, workload: str, within: Container[str]) -> Tabl
     for (row, condition, cell, settings), key in zip(entries, cells, strict=True):
         tuning = [f"{condition.tuning} tuning"] * (condition.tuning != DEFAULT_TUNING)
         where = [str(condition)] if cells.count(key) > 1 else [condition.title, *tuning]
-        tables.setdefault(", ".join([*where, *settings]), {}).setdefault(row, []).append(cell)
+        common = Common(", ".join([*where, *settings]), condition.notes)
+        tables.setdefault(common, {}).setdefault(row, []).append(cell)
     return tables

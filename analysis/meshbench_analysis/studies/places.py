@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from meshbench.model.network import Profile
 from meshbench.model.trial import DEFAULT_TUNING
 from meshbench_analysis.campaign import VpnInfo
-from meshbench_analysis.experiments import Analysis, CellResult, Experiment
+from meshbench_analysis.experiments import Analysis, CellResult, Condition, Experiment
 from meshbench_analysis.grid import Row
 from meshbench_analysis.text import as_number, distinct
 
@@ -29,6 +29,7 @@ class Place:
     row: Row
     vpn: VpnInfo
     cell: CellResult
+    condition: Condition
     values: dict[Parameter, Coordinate]
 
     def without(self, parameter: Parameter) -> tuple[Coordinate, ...]:
@@ -57,7 +58,7 @@ def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
                 for name, text in campaign.vpns[row.vpn].settings.items():
                     values[VPN, name] = _setting(name, text)
                 found.setdefault(experiment.workload, []).append(
-                    Place(experiment, row, campaign.vpns[row.vpn], cell, values)
+                    Place(experiment, row, campaign.vpns[row.vpn], cell, condition, values)
                 )
     return found
 

@@ -13,7 +13,7 @@ from meshbench_analysis.campaign import Observation
 from meshbench_analysis.experiments import Analysis, CellResult, by_name
 from meshbench_analysis.grid import Row
 from meshbench_analysis.outcomes import Grade, OutcomeTable, Tile
-from meshbench_analysis.studies.grouping import tables_of
+from meshbench_analysis.studies.grouping import Common, tables_of
 from meshbench_analysis.text import distinct, labels, seconds_text, slug
 from meshbench_analysis.tidy import over
 
@@ -34,6 +34,7 @@ class EventTimeline:
     name: str
     title: str
     subtitle: str
+    notes: tuple[str, ...]
     zero: str  # what the time is counted from
     lanes: dict[Row, list[list[Spell]]]  # the spells of each trial
     words: dict[Row, str]
@@ -48,12 +49,12 @@ class Recoveries:
 def recoveries(analysis: Analysis) -> list[Recoveries]:
     tables = tables_of(analysis, "recovery", _WITHIN_A_TABLE)
     return [
-        _recoveries(where, slug(f"recovery-{where}") if len(tables) > 1 else "recovery", table)
+        _recoveries(where, slug(f"recovery-{where.name}") if len(tables) > 1 else "recovery", table)
         for where, table in tables.items()
     ]
 
 
-def _recoveries(where: str, name: str, table: dict[Row, list[CellResult]]) -> Recoveries:
+def _recoveries(where: Common, name: str, table: dict[Row, list[CellResult]]) -> Recoveries:
     events: dict[tuple[str, str], dict[Row, list[CellResult]]] = {}
     for row, cell in ((one, each) for one in table for each in table[one]):
         own = {k: v for k, v in cell.trials[0].unusual.items() if k in ("duration", "mtu")}
@@ -67,12 +68,12 @@ def _recoveries(where: str, name: str, table: dict[Row, list[CellResult]]) -> Re
     downtimes = OutcomeTable(
         name=f"{name}-downtimes",
         title="How long each VPN is down when the network changes",
-        subtitle=where,
+        subtitle=where.name,
         corner="VPN",
         rows=rows,
         columns=columns,
         entries=[[entries.get((row, column)) for column in columns] for row in rows],
-        legend=_LEGEND,
+        legend=where.before(_LEGEND),
     )
     timelines = []
     for column in columns:
@@ -82,7 +83,8 @@ def _recoveries(where: str, name: str, table: dict[Row, list[CellResult]]) -> Re
         timeline = EventTimeline(
             name=slug(f"{name}-{event}-{'' if is_only else detail}-timeline"),
             title=f"Replies around the event {event}",
-            subtitle=", ".join(distinct([where, detail])),
+            subtitle=", ".join(distinct([where.name, detail])),
+            notes=where.notes,
             zero="the link's return" if event == "outage" else "the event",
             lanes={row: _lane(events[column][row]) for row in present},
             words={row: entries[row, column].word for row in present},

@@ -10,7 +10,7 @@ from meshbench_analysis.campaign import Observation
 from meshbench_analysis.experiments import Analysis, CellResult, by_name
 from meshbench_analysis.grid import Row
 from meshbench_analysis.outcomes import Grade, OutcomeTable, Tile
-from meshbench_analysis.studies.grouping import tables_of
+from meshbench_analysis.studies.grouping import Common, tables_of
 from meshbench_analysis.text import distinct, listed, seconds_text, slug
 
 COMMON_PAIRS = {
@@ -42,7 +42,7 @@ def nat_matrices(analysis: Analysis) -> list[NatMatrix]:
     groups = tables_of(analysis, "traversal", ["nat"])
     kinds = distinct(name for each in analysis.campaigns for name in each.accesses)
     return [
-        _matrix(where, slug(f"nat-{where}") if len(groups) > 1 else "nat", cells, kinds)
+        _matrix(where, slug(f"nat-{where.name}") if len(groups) > 1 else "nat", cells, kinds)
         for where, cells in groups.items()
     ]
 
@@ -73,7 +73,7 @@ def _seconds(trial: Observation) -> float | None:
 
 
 def _matrix(
-    where: str, name: str, table: dict[Row, list[CellResult]], kinds: Sequence[str]
+    where: Common, name: str, table: dict[Row, list[CellResult]], kinds: Sequence[str]
 ) -> NatMatrix:
     cells: dict[Row, dict[Kinds, list[CellResult]]] = {row: {} for row in table}
     for row, cell in ((one, each) for one in table for each in table[one]):
@@ -84,12 +84,12 @@ def _matrix(
     overview = OutcomeTable(
         name=f"{name}-overview",
         title="Which VPN connects behind NAT, directly, and how soon",
-        subtitle=where,
+        subtitle=where.name,
         corner="VPN",
         rows=rows,
         columns=list(columns.values()),
         entries=[[_entry(cells[row], pair) for pair in columns] for row in rows],
-        legend=_LEGEND,
+        legend=where.before(_LEGEND),
     )
     grids = []
     for number, row in enumerate(rows if len(measured) > len(columns) else []):
@@ -102,7 +102,9 @@ def _matrix(
         stem = f"{name}-grid-{slug(row.vpn)}" + f"-{number}" * (not is_unique)
         sides = ([Row(kind) for kind in own], [(kind, "") for kind in own])
         title = f"{row.title} behind each pair of NAT"
-        grids.append(OutcomeTable(stem, title, where, "Kind", *sides, entries, _LEGEND))
+        grids.append(
+            OutcomeTable(stem, title, where.name, "Kind", *sides, entries, overview.legend)
+        )
     return NatMatrix(overview, grids)
 
 

@@ -12,6 +12,7 @@ from meshbench_analysis.figures.bars import bars, stacked_bars
 from meshbench_analysis.figures.heatmap import heatmap
 from meshbench_analysis.figures.points import lines, scatter
 from meshbench_analysis.grid import Grid, Row
+from meshbench_analysis.profile_words import explanations
 from meshbench_analysis.readers.thesis.reader import KERNEL_VPN, OFFLOADING_VPN, ROUTING_VPN
 from meshbench_analysis.text import counted, distinct, profile_title
 from meshbench_analysis.thesis import chapter as of
@@ -196,15 +197,15 @@ def _by_profile(
         f"{'Sum' if quantity is of.PARALLEL else 'Mean'} over the links, {_direction(quantity)}"
     )
     columns = list(map(profile_title, chapter.profiles))
-    return _figure(
-        plot,
-        f"{quantity.title} by profile",
-        subtitle,
-        str(quantity),
-        columns,
-        rows,
-        quantity.lower_first,
-    )
+    title = f"{quantity.title} by profile"
+    figure = _figure(plot, title, subtitle, str(quantity), columns, rows, quantity.lower_first)
+    return _with_profiles_explained(figure, chapter)
+
+
+def _with_profiles_explained(figure: ChapterFigure, chapter: Chapter) -> ChapterFigure:
+    known = chapter.main.campaign.profiles
+    notes = explanations(known[name] for name in chapter.profiles if name in known)
+    return replace(figure, grid=replace(figure.grid, notes=notes))
 
 
 def _by_host(chapter: Chapter, quantity: Quantity) -> ChapterFigure:
@@ -243,7 +244,8 @@ def _by_tuning(
         for name in chapter.profiles
     ]
     columns = list(map(tuning_title, chapter.tunings))
-    return _figure(plot, title, "One stream, mean over the links", axis, columns, rows)
+    figure = _figure(plot, title, "One stream, mean over the links", axis, columns, rows)
+    return _with_profiles_explained(figure, chapter)
 
 
 def _durations(chapter: Chapter) -> ChapterFigure:
