@@ -51,6 +51,14 @@ in
     "curl"
     "openssl"
   ];
+  # Go records its own version and those of the libraries in every program.
+  faultyBuild = {
+    test = ''
+      holds() { LC_ALL=C grep -qaE "$1" "$(command -v netclient)"; }
+      holds 'petermattis/goid.v0\.0\.0-202[0-4]' && holds 'Go buildinf:.{19}go1\.(2[5-9]|[3-9][0-9])'
+    '';
+    advice = "This netclient would exit with a false deadlock, since its copy of petermattis/goid is too old for the Go that built it. Build it with Go 1.24 or with a current goid, and give its folder as in --vpn netmaker:bin=FOLDER.";
+  };
   kernel.module = "wireguard";
   # Any command of the client's would write to /etc, so its log is asked.
   version = ''log | sed -n 's/^v[0-9][0-9.]*$/netclient &/p' | tail -n 1'';

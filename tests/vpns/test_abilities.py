@@ -2,9 +2,12 @@
 
 import pytest
 
+from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.loading import load_catalog
+from meshbench.plan.availability import survey
 from meshbench.provision.scaffold import write_module
 from meshbench.results.run import Run
+from meshbench.system.local import ThisMachine
 from meshbench_analysis.readers.discovery import read_campaigns
 from running import measure, require, stand_in
 from vpns.variants import FLAT_ONLY, meshbench, outcomes, write_variant
@@ -71,3 +74,35 @@ def test_the_vpns_that_are_not_installed_take_one_line(nix, tmp_path):
     done = meshbench("run", "--dry-run", "--workload", "ping", "--modules", tmp_path)
     (line,) = [each for each in done.stdout.splitlines() if each.startswith("Skipped")]
     assert "absent-a, absent-b" in line and "meshbench install`" in line
+
+
+def test_a_faulty_build_is_skipped_with_its_own_advice(nix, tmp_path):
+    tinc = load_catalog().modules["tinc"].file
+    fault = 'faultyBuild = { test = "echo 1 2 3; true"; advice = "Rebuild it."; };'
+    write_variant(tmp_path / "faulty", tinc, fields=f'{{ binaries = [ "sh" ]; {fault} }}')
+    write_variant(tmp_path / "absent", tinc, fields=f'{{ binaries = [ "absent" ]; {fault} }}')
+    done = meshbench("run", "--dry-run", "--workload", "ping", "--modules", tmp_path)
+    (line,) = [each for each in done.stdout.splitlines() if "Rebuild it." in each]
+    assert line.startswith("Skipped faulty: no usable build on ") and "absent" not in line
+    named = meshbench("run", "--dry-run", "--vpn", "faulty", "--modules", tmp_path)
+    assert named.returncode == 3 and "Rebuild it." in named.stderr
+
+
+@pytest.mark.parametrize(
+    ("go", "goid", "is_faulty"),
+    [
+        ("1.26.8", "20240813172612", True),
+        ("1.25.10", "20240813172612", True),
+        ("1.24.6", "20240813172612", False),
+        ("1.26.8", "20260330135022", False),
+    ],
+)
+def test_a_netclient_is_judged_by_what_go_recorded_in_it(nix, tmp_path, go, goid, is_faulty):
+    module = load_catalog().modules["netmaker"]
+    header = b"\xff Go buildinf:\x08\x02" + bytes(16) + bytes([len(go) + 2])
+    record = f"go{go}\ndep\tgithub.com/petermattis/goid\tv0.0.0-{goid}-0123456789ab\n"
+    for program in module.vpn.binaries:
+        (tmp_path / program).write_bytes(header + record.encode())
+        (tmp_path / program).chmod(0o755)
+    found = survey([ThisMachine()], [VpnChoice(module, bin_folder=str(tmp_path))], [])
+    assert ["false deadlock" in why for why in found.missing_vpns.values()] == [True] * is_faulty

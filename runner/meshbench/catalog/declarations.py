@@ -169,6 +169,13 @@ class Install(Declaration):
         return f"{run} {self.hint}".strip() or "Put its binaries on PATH."
 
 
+class FaultyBuild(Declaration):
+    """A build whose failures would say nothing about the VPN, and which is never measured."""
+
+    test: str  # a script that succeeds if the programs on PATH are such a build
+    advice: str
+
+
 class KernelDataPlane(Declaration):
     module: Word
     fallback_binaries: list[Word] = []  # needed only where the module is absent
@@ -197,6 +204,7 @@ class Vpn(Declaration):
     packages: list[Word]
     install: Install = Install()
     binaries: list[Word]
+    faulty_build: FaultyBuild | None = None
     kernel: KernelDataPlane | None = None
     implementations: dict[Word, Implementation] = {}
     version: str

@@ -24,6 +24,7 @@ class Availability:
     # Name: what is missing, and the remedy.
     missing_workloads: dict[str, str] = field(default_factory=dict)
     missing_vpns: dict[str, str] = field(default_factory=dict)
+    faulty_builds: set[str] = field(default_factory=set)  # those of them that are there, unusable
 
 
 def survey(
@@ -35,6 +36,8 @@ def survey(
     conditions = {text for _, needs in vpn_needs.values() for text in needs.values()}
     tools = [tool for sets in toolsets.values() for each in sets for tool in each]
     conditions |= set(map(_condition, tools))
+    sound = {name: _soundness(choice) for name, (choice, _) in vpn_needs.items()}
+    conditions |= set(sound.values())
     unfit = in_parallel(lambda host: unfit_tools(host, tools), hosts)
     on_hub = {name: _hub_conditions(choice) for name, (choice, _) in vpn_needs.items()}
     lacking = _lacking(hosts, sorted(conditions))
@@ -53,6 +56,10 @@ def survey(
             found.missing_vpns[name] = f"{_absence(absent)}. {remedy}"
         elif absent := {what: lacking[t] for what, t in on_hub[name].items() if lacking[t]}:
             found.missing_vpns[name] = f"{_absence(absent)}. Put it on PATH there."
+        elif choice.module and (fault := choice.module.vpn.faulty_build) and lacking[sound[name]]:
+            absence = _absence({"usable build": lacking[sound[name]]})
+            found.missing_vpns[name] = f"{absence}. {fault.advice}"
+            found.faulty_builds.add(name)
     for name, sets in toolsets.items():
         gaps = [
             [t for t in each if lacking[_condition(t)] or any(t in faults for faults in unfit)]
@@ -76,11 +83,21 @@ def _condition(tool: Tool) -> str:
     return f"has {tool.program}"
 
 
+def _own_build_first(choice: VpnChoice) -> str:
+    return f"PATH={shlex.quote(choice.bin_folder)}:$PATH; " if choice.bin_folder else ""
+
+
+def _soundness(choice: VpnChoice) -> str:
+    if not (fault := choice.module and choice.module.vpn.faulty_build):
+        return "true"
+    return f"{_own_build_first(choice)}! sh -euc {shlex.quote(fault.test)} > /dev/null 2>&1"
+
+
 def _vpn_conditions(choice: VpnChoice) -> dict[str, str]:
     if choice.module is None:
         return {}
     vpn, folder = choice.module.vpn, choice.bin_folder
-    path = f"PATH={shlex.quote(folder)}:$PATH; " if folder else ""
+    path = _own_build_first(choice)
     needs = {program: f"{path}has {program}" for program in vpn.binaries}
     carriers = vpn.binaries[:1]
     if (chosen := choice.implementation) and chosen.program:
@@ -100,7 +117,7 @@ def _vpn_conditions(choice: VpnChoice) -> dict[str, str]:
 
 
 def _hub_conditions(choice: VpnChoice) -> dict[str, str]:
-    path = f"PATH={shlex.quote(choice.bin_folder)}:$PATH; " if choice.bin_folder else ""
+    path = _own_build_first(choice)
     return {program: f"{path}has {program}" for program in choice.hub_programs}
 
 

@@ -82,7 +82,8 @@ def make_plan(request: Request, available: Availability) -> Plan:
 def _skipped_vpns(request: Request, available: Availability) -> dict[str, str]:
     """In the lab, one line names all that are not installed. Real hosts may each lack another."""
     missing = dict(available.missing_vpns)
-    plain = [each.name for each in request.vpns if each.name in missing and each.as_declared]
+    absent = missing.keys() - available.faulty_builds
+    plain = [each.name for each in request.vpns if each.name in absent and each.as_declared]
     if len(plain) < 2 or request.rig.targets:
         return missing
     rest = {name: why for name, why in missing.items() if name not in plain}
