@@ -11,8 +11,9 @@ from meshbench.catalog.nix import declarations_root
 from meshbench.catalog.render import check_node
 from meshbench.model.events import Impair
 from meshbench.model.netem import parse_netem
+from meshbench.plan.availability import survey
 from meshbench.rigs.lab.testbed import Lab
-from meshbench.system.tools import find_program
+from meshbench.system.local import ThisMachine
 from meshbench.vpn.detours import detours
 from meshbench.vpn.mesh import Mesh
 from vpns.variants import ALL_PASSED, meshbench, outcomes, write_variant
@@ -26,8 +27,8 @@ def modules(nix):
     return load_catalog().modules
 
 
-def is_installed(vpn):
-    return all(find_program(binary) for binary in vpn.binaries)
+def why_unusable(module):
+    return survey([ThisMachine()], [VpnChoice(module)], []).missing_vpns.get(module.name)
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +40,14 @@ def checks(tunnels, modules, request):
         yield {
             name: pool.submit(meshbench, "doctor", "--vpn", name)
             for name in names
-            if is_installed(modules[name].vpn)
+            if not why_unusable(modules[name])
         }
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_conforms(checks, modules, name):
     if name not in checks:
-        pytest.skip(f"{name} is not installed. {modules[name].vpn.install.remedy(name)}")
+        pytest.skip(why_unusable(modules[name]))
     done = checks[name].result()
     assert (done.returncode, outcomes(done.stdout)) == (0, ALL_PASSED), done.stdout + done.stderr
 
@@ -75,8 +76,8 @@ def test_asking_for_one_that_is_not_installed_is_status_3(nix, modules, tmp_path
 
 def test_tinc_meshes_on_a_long_path(tunnels, modules, monkeypatch):
     """Where a key sent through the third host would arrive after a newer one."""
-    if not is_installed(modules["tinc"].vpn):
-        pytest.skip(f"tinc is not installed. {modules['tinc'].vpn.install.remedy('tinc')}")
+    if why := why_unusable(modules["tinc"]):
+        pytest.skip(why)
     monkeypatch.setattr("meshbench.vpn.mesh.CONNECT_SECONDS", 40)
     with Lab(["one", "two", "three"]) as lab:
         lab.apply(Impair(parse_netem("delay 50ms")))
