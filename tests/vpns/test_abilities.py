@@ -4,10 +4,15 @@ import pytest
 
 from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.loading import load_catalog
+from meshbench.model.errors import HostError
+from meshbench.model.events import Impair
+from meshbench.model.netem import parse_netem
 from meshbench.plan.availability import survey
 from meshbench.provision.scaffold import write_module
 from meshbench.results.run import Run
+from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.local import ThisMachine
+from meshbench.vpn.mesh import Mesh
 from meshbench_analysis.readers.discovery import read_campaigns
 from running import measure, require, stand_in
 from vpns.variants import FLAT_ONLY, meshbench, outcomes, write_variant
@@ -106,3 +111,17 @@ def test_a_netclient_is_judged_by_what_go_recorded_in_it(nix, tmp_path, go, goid
         (tmp_path / program).chmod(0o755)
     found = survey([ThisMachine()], [VpnChoice(module, bin_folder=str(tmp_path))], [])
     assert ["false deadlock" in why for why in found.missing_vpns.values()] == [True] * is_faulty
+
+
+def test_a_slow_answer_is_awaited_without_asking_a_third_host(tunnels, monkeypatch):
+    def gone(*_, **__):
+        raise HostError("three has dropped out")
+
+    with Lab(["one", "two", "three"]) as lab, monkeypatch.context() as patch:
+        mesh = Mesh(lab, VpnChoice())
+        mesh.up()
+        lab.apply(Impair(parse_netem("delay 400ms")))
+        patch.setattr(lab.host("three"), "run", gone)
+        mesh.await_answers([("one", "two")])
+        with pytest.raises(HostError, match="three has dropped out"):
+            mesh.await_answers([("one", "three")])

@@ -182,7 +182,7 @@ class Mesh:
                 targets.setdefault(source, []).append(self.ends[target])
             seconds = max(1, deadline - time.monotonic())
             calls = [RollCall(self.ends[name], ends, seconds) for name, ends in targets.items()]
-            if self._answers(calls, lambda: time.monotonic() < deadline and self._has_moved()):
+            if self._answers(calls, lambda: time.monotonic() < deadline and self._moved(links)):
                 return
 
     def contact(self, link: Link, role: str = "", seconds: float = CONNECT_SECONDS) -> Contact:
@@ -277,9 +277,9 @@ class Mesh:
             f"{self.last_words(host.name)}"
         )
 
-    def _has_moved(self) -> bool:
-        """Reads each end's address again. One that has none yet keeps the old one."""
-        before = dict(self.ends)
+    def _moved(self, links: Sequence[Link]) -> bool:
+        """Reads their ends' addresses again, and no other host's, which may have dropped out."""
+        before = {name: self.ends[name] for link in links for name in link}
         self.ends |= {name: self.find_end(end.host, 0) or end for name, end in before.items()}
         return any(self.ends[name].address != end.address for name, end in before.items())
 
