@@ -11,7 +11,6 @@ from meshbench.system.host import Host
 from runner.recorded import attempt
 
 TUNNEL = "mb-fake"
-_CLEAN_RTT_MS = 0.05
 _BYTES_A_JOB = 10**8
 _CONTACT = "began 100.0\n[100.25] 64 bytes from peer\n"
 _FACTS = "kernel=Linux 6.1\ncpu=Fake\ncores=4\nmemory_kib=4194304\n"
@@ -106,7 +105,7 @@ class FakeHost(Host):
     def _pings(self, count):
         rng = random.Random(next(self._rig.seeds))
         ways = [fate_drawer(each, rng) for each in self._testbed.impairment.directions]
-        own_ms = _CLEAN_RTT_MS + (self.daemons.delay_ms if self.daemons else 0)
+        own_ms = self._rig.clean_rtt_ms + (self.daemons.delay_ms if self.daemons else 0)
         lines, began = [], time.time()
         for number in range(1, count + 1):
             if None not in (delays := [way() for way in ways]):

@@ -19,6 +19,7 @@ class FakeRig(Rig):
         self.on_job = lambda host, command: None  # may raise, or return changes to the command
         self.on_start = lambda daemons: None  # may raise HostError
         self.impairs = True
+        self.clean_rtt_ms = 0.05
         self.leftovers = []
         self.build, self.iperf3 = "a", "3.12"
         self.seeds = itertools.count()

@@ -133,6 +133,21 @@ def test_a_profile_that_did_not_take_effect_stops_the_run(tmp_path, rig, alpha):
     assert not rig.opened[0].is_open
 
 
+@pytest.mark.parametrize(("before", "after"), [(0.05, 7), (7, 0.05)])
+def test_a_path_that_changes_during_a_check_is_not_blamed_on_the_profile(
+    tmp_path, rig, alpha, before, after
+):
+    def change(host, command):
+        if command.role == "impaired":
+            rig.clean_rtt_ms = after
+
+    rig.clean_rtt_ms, rig.on_job = before, change
+    measure(tmp_path, **alpha, profiles=["delay 50ms"])
+    checks = Run(tmp_path).profile_checks
+    assert [each.measured_rtt_ms for each in checks] == pytest.approx([100] * 3)
+    assert not any(each.problem for each in checks)
+
+
 def test_precision_stops_a_steady_cell_and_caps_a_noisy_one(tmp_path, rig, alpha):
     delays = itertools.cycle([1, 2, 4, 8])
     rig.on_start = lambda daemons: setattr(daemons, "delay_ms", next(delays))

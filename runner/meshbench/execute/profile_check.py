@@ -44,19 +44,15 @@ def apply_profile(
 ) -> float:
     """Returns the longest round trip to expect, in milliseconds."""
     profile, netem = network.profile, network.profile.impairment
-    testbed.apply(Impair(Impairment(), network.impair, seed))
-    clean = _probe(testbed, testbed.probed_links, _CLEAN, Impairment(), "clean")
-    for (source, target), (pings, _) in clean.items():
-        if not pings.replies:
-            raise MissingRequirementError(
-                f"{source.name} gets no answer to pings from {target.name} at {target.address}. "
-                "Let the hosts reach each other, by ICMP too."
-            )
-    testbed.apply(Impair(netem, network.impair, seed))
-    require_checked_replies(testbed.edges, netem)
-
-    pending, checks = list(clean), list[ProfileCheck]()
-    for _ in range(_TRIES):
+    pending, checks = testbed.probed_links, list[ProfileCheck]()
+    for retries in range(_TRIES):
+        # Each try has its own clean pings, since the path or the machine's load may have changed.
+        testbed.apply(Impair(Impairment(), network.impair, seed))
+        clean = _probe_clean(testbed, pending)
+        pending = list(clean)
+        # With the same seed, the same unlucky draws would fail again.
+        testbed.apply(Impair(netem, network.impair, seed + retries))
+        require_checked_replies(testbed.edges, netem)
         started, began = now(), time.monotonic()
         queues = check_bottlenecks(testbed, netem, pending)
         clock, before = time.monotonic(), _counters(testbed)
@@ -111,6 +107,17 @@ def _counters(testbed: Testbed) -> ImpairmentCounters:
 def _excused_ms(counters: ImpairmentCounters, seconds: float) -> float:
     """A hypervisor's pauses need not end a run, since each trial is checked for lateness too."""
     return 2 * late_ms_per_packet(counters) if machine_was_paused(counters, seconds) else 0.0
+
+
+def _probe_clean(testbed: Testbed, links: list[HostPair]) -> dict[HostPair, Probed]:
+    clean = _probe(testbed, links, _CLEAN, Impairment(), "clean")
+    for (source, target), (pings, _) in clean.items():
+        if not pings.replies:
+            raise MissingRequirementError(
+                f"{source.name} gets no answer to pings from {target.name} at {target.address}. "
+                "Let the hosts reach each other, by ICMP too."
+            )
+    return clean
 
 
 def _probe(
