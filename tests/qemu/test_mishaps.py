@@ -1,5 +1,6 @@
 """`meshbench run --host ...`, when things go wrong."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -104,4 +105,8 @@ def test_a_host_that_drops_out_fails_its_trials_and_ctrl_c_tidies_up(guests, tmp
         process.send_signal(signal.SIGINT)
         finish_run(process, status=130)
     finally:
+        # A run that is killed keeps the hosts for a while, and the next tests would fail too.
+        process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=120)
         process.kill()

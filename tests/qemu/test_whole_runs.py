@@ -1,7 +1,4 @@
-"""`meshbench run --host ...`, from start to report.
-
-These verify a profile by the clock, so they come last, when the other tests leave the cores alone.
-"""
+"""`meshbench run --host ...`, from start to report."""
 
 import re
 
@@ -9,7 +6,8 @@ import pytest
 
 from qemu.owner import finish_run, records, samples, start_run
 
-pytestmark = pytest.mark.qemu
+# Each run verifies its profile by the clock, and stops if a busy core has delayed the pings.
+pytestmark = [pytest.mark.qemu, pytest.mark.alone]
 
 
 def test_a_reboot_is_timed_and_the_impairment_outlives_it(guests, tmp_path):
