@@ -58,6 +58,15 @@ def test_a_supported_lead_is_stated_with_its_distance_from_the_bare_link(tmp_pat
     assert (row["n"], row["starts"], row["interval"]) == ("6", "6", "95%")
 
 
+@pytest.mark.parametrize(
+    ("cedar", "said"),
+    [(450, "Acorn is behind every other VPN"), ([20, 900] * 3, "Acorn is behind at least one VPN")],
+)
+def test_a_vpn_is_called_last_only_if_each_of_the_others_is_ahead_of_it(tmp_path, cedar, said):
+    report = report_of(tmp_path, acorn=NOISY, birch=450, cedar=cedar)
+    assert said in report.conclusions.scorecards[0].sentences[0]
+
+
 def test_noise_gives_no_order_no_percentage_and_the_command_that_would_decide(tmp_path):
     report = report_of(tmp_path, internal=NOISY, birch=[1.15 * n for n in NOISY], acorn=NOISY)
     text, page = " ".join(printed(report).split()), text_of(report.page)

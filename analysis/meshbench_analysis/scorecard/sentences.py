@@ -43,8 +43,11 @@ def _order(standing: Standing) -> str:
         return f"{standing.leader.row.title} is ahead of every other VPN, in {starts}."
     trailing = _names(behind) if len(behind) <= _MOST_NAMED else f"{len(behind)} VPNs"
     verb = "is" if len(behind) == 1 else "are each"
+    others = [each for each in measured if each not in behind]
+    rest = f"No difference is shown among the other {len(others)}."
+    if len(behind) == 1 and all(behind[0] in each.ahead_of for each in others):
+        return f"{trailing} is behind every other VPN, in {starts}. {rest}"
     if len(ahead) > _MOST_NAMED >= len(behind):
-        rest = f"No difference is shown among the other {len(measured) - len(behind)}."
         return f"{trailing} {verb} behind at least one VPN, in {starts}. {rest}"
     words = f"No VPN is shown to beat {_names(ahead, 'or')}. " * bool(ahead)
     words += f"{trailing} {verb} behind at least one VPN, in {starts}."
