@@ -19,7 +19,8 @@ let
     export TELEMETRY=off NETCLIENT_AUTO_UPDATE=disabled DNS_MODE=off MANAGE_DNS=false
     export DISABLE_REMOTE_IP_CHECK=on PUBLIC_IP_SERVICE=http://127.0.0.1:${toString mirrorPort}
   '';
-  awaitPort = number: ''wait_for sh -c 'ss -Hltn "sport = :${toString number}" | grep -q .' '';
+  listensOn = number: ''ss -Hltn "sport = :${toString number}" | grep -q .'';
+  awaitPort = number: "wait_for sh -c '${listensOn number}'";
 
   hubSecrets = [
     "netmaker.db.gz"
@@ -190,17 +191,24 @@ in
           { ip -4 route show default; ip -6 route show default; } | grep -q . ||
             { echo "netclient takes no peers without a default route. An on-link one is enough."; exit 1; }
         '';
-        # Soon after joining it makes its device anew, and now and then fails to. HUP mends that.
+        # Soon after joining it makes its device anew, and now and then loses it. It may then hang
+        # on HUP. The first device can be gone in 0.2 s, so the port tells when there should be one.
         run = ''
-          (
-            seen=false gone=0
-            for _ in $(seq 20); do
-              sleep 0.5
-              if [ -e /sys/class/net/${interface} ]; then seen=true gone=0; else gone=$((gone + 1)); fi
-              if $seen && [ $gone = 2 ]; then kill -HUP $$; fi
-            done
-          ) &
-          exec unshare --mount sh ${dirs.config}/client.sh
+          start() { unshare --mount sh ${dirs.config}/client.sh & client=$! gone=0; }
+          start
+          trap 'kill $client; wait $client; exit' TERM
+          looks=0
+          while [ $looks -lt 20 ] && sleep 0.5 && kill -0 $client 2>/dev/null; do
+            ${listensOn port} || continue
+            looks=$((looks + 1))
+            if [ -e /sys/class/net/${interface} ]; then gone=0; else gone=$((gone + 1)); fi
+            if [ $gone = 2 ]; then
+              echo "netclient has lost its device, and is started again."
+              kill -KILL $client
+              wait $client || start
+            fi
+          done
+          wait $client
         '';
         cleanup = "ip link delete ${interface} 2>/dev/null || true";
       };
