@@ -108,7 +108,8 @@ class VpnInfo:
     data_plane: str = ""
     mtu: int | None = None
     family: int | None = None
-    binaries: dict[str, str] = field(default_factory=dict)
+    # Each build's programs with their SHA-256, by its first start. A resumed run may have several.
+    builds: dict[str, dict[str, str]] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
     module: str = ""
     overrides: dict[str, str] = field(default_factory=dict)

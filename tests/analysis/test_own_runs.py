@@ -85,6 +85,20 @@ def test_the_csv_files_keep_their_contract(results, cell, tmp_path):
     assert spread == pytest.approx([statistics.median(values), min(values), max(values)])
 
 
+def test_a_run_that_went_on_with_another_build_names_both(tmp_path):
+    run = shutil.copytree(EXAMPLE, tmp_path / "run")
+    file = sorted(run.glob("meshes/*-tinc.json"))[-1]
+    old = json.loads(file.read_text())
+    new = old | {"version": "tinc 9", "binaries": dict.fromkeys(old["binaries"], "b" * 64)}
+    file.write_text(json.dumps(new))
+    report = write_report([run], tmp_path / "report")
+    page = report.page.read_text()
+    assert all(each in page for each in [*old["binaries"].values(), "b" * 64, new["started"]])
+    assert page.count("First started") == 2
+    versions = {row["version"] for row in rows(report.folder / "summary.csv", vpn="tinc")}
+    assert versions == {f"{old['version']}, then tinc 9"}
+
+
 def test_the_page_says_how_it_was_measured(cell, tmp_path):
     run, page = Run(EXAMPLE), write_report([EXAMPLE], tmp_path).page.read_text()
     mesh = next(each for each in run.meshes if each.vpn == cell[0].trial.vpn)

@@ -45,7 +45,9 @@ def _surroundings(side: Side) -> dict[tuple[str, str], str]:
             "Data plane": vpn.data_plane,
             "MTU": str(vpn.mtu or ""),
         }
-        facts |= {f"SHA-256 of {program}": digest[:12] for program, digest in vpn.binaries.items()}
+        for program in distinct(name for build in vpn.builds.values() for name in build):
+            digests = (build[program][:12] for build in vpn.builds.values() if program in build)
+            facts[f"SHA-256 of {program}"] = ", then ".join(distinct(digests))
         facts |= {f"Setting {key}": value for key, value in vpn.settings.items() if key != "mtu"}
         found |= {(whose, what): value for what, value in facts.items()}
     for each in trials:

@@ -145,8 +145,16 @@ def _vpn(subject: Subject, meshes: list[MeshRecord], implied: list[str]) -> VpnI
         module=subject.module,
         overrides=_spelled(subject.overrides),
     )
-    measured = {"version", "data_plane", "mtu", "family", "binaries"}
-    return replace(info, **mesh.model_dump(include=measured)) if mesh else info
+    if not mesh:
+        return info
+    sound = sorted((each for each in starts if not each.error), key=lambda each: each.started)
+    builds: dict[str, dict[str, str]] = {}
+    for each in sound or [mesh]:
+        if each.binaries and each.binaries not in builds.values():
+            builds[each.started] = each.binaries
+    version = ", then ".join(distinct(each.version for each in sound or [mesh]))
+    measured = mesh.model_dump(include={"data_plane", "mtu", "family"})
+    return replace(info, version=version, builds=builds, **measured)
 
 
 def _host(host: HostInfo) -> dict[str, str]:

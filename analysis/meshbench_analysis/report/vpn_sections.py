@@ -29,7 +29,7 @@ class Failure:
 class VpnSection:
     row: Row
     facts: list[dict[str, str]]  # for each run that has it
-    programs: list[dict[str, str]]  # likewise, with their SHA-256
+    programs: list[dict[str, str]]  # for each build in those, with their SHA-256
     tables: list[Matrix]
     failures: list[Failure]
 
@@ -47,8 +47,10 @@ def vpn_sections(analysis: Analysis, conclusions: Conclusions) -> list[VpnSectio
             own = run | _facts(campaign.vpns[name], trials)
             row = analysis.row(campaign, name)
             facts.setdefault(row, []).append(own)
-            if binaries := campaign.vpns[name].binaries:
-                programs.setdefault(row, []).append(run | binaries)
+            builds = campaign.vpns[name].builds
+            for started, binaries in builds.items():
+                since = {"First started": started} if len(builds) > 1 else {}
+                programs.setdefault(row, []).append(run | since | binaries)
     return [
         VpnSection(
             row,
