@@ -69,7 +69,8 @@ def test_each_implementation_is_named_with_its_own_version(tunnels, tmp_path, mo
     first, second = read_campaigns([tmp_path / "run"])[0].vpns.values()
     assert (first.title, second.title) == ("WireGuard (wireguard-go)", "WireGuard (GotaTun)")
     assert first.version.startswith("wireguard-go v") and second.version == "gotatun 9.9"
-    assert "gotatun" in second.binaries and "wireguard-go" not in second.binaries
+    (programs,) = second.builds.values()
+    assert "gotatun" in programs and "wireguard-go" not in programs
 
 
 def test_the_vpns_that_are_not_installed_take_one_line(nix, tmp_path):
