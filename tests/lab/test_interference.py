@@ -122,7 +122,7 @@ def test_a_reconnection_is_proven_by_traffic_through_the_tunnel(tmp_path):
     out = tmp_path / "run"
     done = meshbench("run", "--vpn", "nebula", "--workload", "reconnect", "--out", out)
     assert done.returncode == 0, done.stdout
-    (attempt,) = next(Run(out).results()).attempts
+    attempt = next(Run(out).results()).attempts[-1]
     idle = {
         host: each.model_copy(update={"rx_bytes": 0})
         for host, each in attempt.evidence.tunnel.items()

@@ -25,6 +25,11 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.glob("attempts/*.json")}
 
 
+def final_attempts(folder):
+    """For each trial. An attempt that a busy machine spoiled is kept too, but is not final."""
+    return [sum(attempt.final for attempt in each.attempts) for each in Run(folder).results()]
+
+
 def test_killed_at_twenty_moments_four_labs_end_with_exactly_their_plan(tmp_path):
     require("nebula", "iperf3")
     out, before, rng = tmp_path / "run", own_network(), random.Random(1)
@@ -49,7 +54,7 @@ def test_killed_at_twenty_moments_four_labs_end_with_exactly_their_plan(tmp_path
     assert done.returncode == 0, done.stdout + done.stderr
     assert kept.items() <= contents(out).items() and own_network() == before
     run = Run(out)
-    assert [sum(a.final for a in each.attempts) for each in run.results()] == [1] * 32
+    assert final_attempts(out) == [1] * 32
     assert [each.trial for each in run.results()] == [
         each.trial for each in run.manifest.plan.trials
     ]
@@ -75,17 +80,20 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):
     if os.geteuid() != 0:
         pytest.skip("mounting a small disk takes root")
     script = """
-    disk=$1; shift
+    disk=$1; kept=$2; shift 2
     mount -t tmpfs -o size=64k small "$disk"
     "$@" run --vpn internal --workload ping --duration 0.5 --repeats 3 --jobs 1 --out "$disk/run"
     echo "stopped with $? after $(ls "$disk/run/attempts" | wc -l)"
     mount -o remount,size=50m "$disk"
-    "$@" resume "$disk/run" > /dev/null && ls "$disk/run/attempts" | wc -l
+    "$@" resume "$disk/run" > /dev/null && cp -r "$disk/run" "$kept"
     """
-    command = ["unshare", "--mount", *shell(script, str(tmp_path), *MESHBENCH)]
+    disk, kept = tmp_path / "disk", tmp_path / "kept"
+    disk.mkdir()
+    command = ["unshare", "--mount", *shell(script, str(disk), str(kept), *MESHBENCH)]
     done = subprocess.run(command, capture_output=True, text=True)
-    *_, stopped, total = done.stdout.splitlines()
-    assert stopped.startswith("stopped with 3") and 0 < int(stopped.split()[-1]) < int(total) == 9
+    stopped = done.stdout.splitlines()[-1]
+    assert stopped.startswith("stopped with 3") and final_attempts(kept) == [1] * 9
+    assert 0 < int(stopped.split()[-1]) < len(contents(kept))
     assert "No space left" in done.stderr and "meshbench resume" in done.stderr
 
 
@@ -95,4 +103,4 @@ def test_two_labs_run_side_by_side_but_not_in_one_folder(tmp_path):
         return meshbench("run", *options, "--out", tmp_path / name).returncode
 
     assert Counter(in_parallel(run, ["one", "two", "two"])) == {0: 2, 2: 1}
-    assert [len(contents(tmp_path / name)) for name in ("one", "two")] == [6, 6]
+    assert final_attempts(tmp_path / "one") == final_attempts(tmp_path / "two") == [1] * 6

@@ -82,7 +82,9 @@ def test_a_host_that_drops_out_fails_its_trials_and_ctrl_c_tidies_up(guests, tmp
 
     def outcomes():
         assert process.poll() is None, process.stdout.read()
-        return [(each["trial"], each["outcome"]) for each in records(out, "attempts")]
+        # An attempt that this machine's load spoiled says nothing of the hosts.
+        kept = [each for each in records(out, "attempts") if each["outcome"]["cause"] != "machine"]
+        return [(each["trial"], each["outcome"]) for each in kept]
 
     def others_went_on():
         statuses = [outcome["status"] for _, outcome in outcomes()]

@@ -25,7 +25,7 @@ def test_a_reboot_is_timed_and_the_impairment_outlives_it(guests, tmp_path):
     ]
     values = {row["metric"]: float(row["value"]) for row in samples(out) if row["value"]}
     assert values["boot_time"] > 2 and values["reconnect_time"] > 0
-    (attempt,) = records(out, "attempts")
+    attempt = records(out, "attempts")[-1]
     (tunnel,) = [each["stdout"] for each in attempt["commands"] if each["role"] == "tunnel-ping"]
     assert min(map(float, re.findall(r"time=([\d.]+)", tunnel))) >= 100
 
