@@ -71,7 +71,8 @@ class Guest:
         def is_up():
             console = self.console.read_text(errors="replace")
             assert self.process.poll() is None and "Kernel panic" not in console, console
-            return self.run("true").returncode == 0
+            # sshd answers while the link's IPv6 address is still on probation and has no route.
+            return "local fe80:" in self.run("ip -6 route show table local dev eth0").stdout
 
         assert wait_until(is_up, _BOOT_SECONDS, interval=1), self.console.read_text()
 
