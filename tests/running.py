@@ -11,6 +11,7 @@ import pytest
 
 from meshbench.execute.launch import launch
 from meshbench.model.errors import MissingRequirementError
+from meshbench.model.trial import Cause
 from meshbench.plan.options import RunOptions
 from meshbench.plan.request import resolve
 from meshbench.results.run import Run
@@ -44,6 +45,12 @@ def meshbench(*arguments, **options):
 def samples(run):
     with (run / "report/samples.csv").open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def unspoiled_attempts(run):
+    """A busy machine may spoil an attempt in any test. Every other retry still counts."""
+    attempts = [attempt for each in Run(run).results() for attempt in each.attempts]
+    return [each for each in attempts if each.outcome.cause is not Cause.MACHINE]
 
 
 class Unwatched:

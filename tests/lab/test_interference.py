@@ -13,7 +13,16 @@ from meshbench.model.trial import Status
 from meshbench.results.run import Run
 from meshbench.system.host import wait_until
 from runner.recorded import with_evidence
-from running import MESHBENCH, marked_processes, measure, meshbench, require, samples, stand_in
+from running import (
+    MESHBENCH,
+    marked_processes,
+    measure,
+    meshbench,
+    require,
+    samples,
+    stand_in,
+    unspoiled_attempts,
+)
 
 pytestmark = pytest.mark.alone
 
@@ -122,7 +131,7 @@ def test_a_reconnection_is_proven_by_traffic_through_the_tunnel(tmp_path):
     out = tmp_path / "run"
     done = meshbench("run", "--vpn", "nebula", "--workload", "reconnect", "--out", out)
     assert done.returncode == 0, done.stdout
-    attempt = next(Run(out).results()).attempts[-1]
+    (attempt,) = unspoiled_attempts(out)
     idle = {
         host: each.model_copy(update={"rx_bytes": 0})
         for host, each in attempt.evidence.tunnel.items()

@@ -18,16 +18,12 @@ from running import (
     own_network,
     require,
     samples,
+    unspoiled_attempts,
 )
 
 
 def contents(folder):
     return {file.name: file.read_bytes() for file in folder.glob("attempts/*.json")}
-
-
-def final_attempts(folder):
-    """For each trial. An attempt that a busy machine spoiled is kept too, but is not final."""
-    return [sum(attempt.final for attempt in each.attempts) for each in Run(folder).results()]
 
 
 def test_killed_at_twenty_moments_four_labs_end_with_exactly_their_plan(tmp_path):
@@ -54,7 +50,7 @@ def test_killed_at_twenty_moments_four_labs_end_with_exactly_their_plan(tmp_path
     assert done.returncode == 0, done.stdout + done.stderr
     assert kept.items() <= contents(out).items() and own_network() == before
     run = Run(out)
-    assert final_attempts(out) == [1] * 32
+    assert [sum(a.final for a in each.attempts) for each in run.results()] == [1] * 32
     assert [each.trial for each in run.results()] == [
         each.trial for each in run.manifest.plan.trials
     ]
@@ -92,8 +88,8 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):
     command = ["unshare", "--mount", *shell(script, str(disk), str(kept), *MESHBENCH)]
     done = subprocess.run(command, capture_output=True, text=True)
     stopped = done.stdout.splitlines()[-1]
-    assert stopped.startswith("stopped with 3") and final_attempts(kept) == [1] * 9
-    assert 0 < int(stopped.split()[-1]) < len(contents(kept))
+    assert stopped.startswith("stopped with 3")
+    assert 0 < int(stopped.split()[-1]) < len(unspoiled_attempts(kept)) == 9
     assert "No space left" in done.stderr and "meshbench resume" in done.stderr
 
 
@@ -103,4 +99,4 @@ def test_two_labs_run_side_by_side_but_not_in_one_folder(tmp_path):
         return meshbench("run", *options, "--out", tmp_path / name).returncode
 
     assert Counter(in_parallel(run, ["one", "two", "two"])) == {0: 2, 2: 1}
-    assert final_attempts(tmp_path / "one") == final_attempts(tmp_path / "two") == [1] * 6
+    assert [len(unspoiled_attempts(tmp_path / name)) for name in ("one", "two")] == [6, 6]

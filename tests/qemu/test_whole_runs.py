@@ -5,6 +5,7 @@ import re
 import pytest
 
 from qemu.owner import finish_run, records, samples, start_run
+from running import unspoiled_attempts
 
 # Each run verifies its profile by the clock, and stops if a busy core has delayed the pings.
 pytestmark = [pytest.mark.qemu, pytest.mark.alone]
@@ -25,8 +26,8 @@ def test_a_reboot_is_timed_and_the_impairment_outlives_it(guests, tmp_path):
     ]
     values = {row["metric"]: float(row["value"]) for row in samples(out) if row["value"]}
     assert values["boot_time"] > 2 and values["reconnect_time"] > 0
-    attempt = records(out, "attempts")[-1]
-    (tunnel,) = [each["stdout"] for each in attempt["commands"] if each["role"] == "tunnel-ping"]
+    (attempt,) = unspoiled_attempts(out)
+    (tunnel,) = [each.stdout for each in attempt.commands if each.role == "tunnel-ping"]
     assert min(map(float, re.findall(r"time=([\d.]+)", tunnel))) >= 100
 
 
