@@ -32,6 +32,7 @@ class Observation:
     metrics: dict[str, float] = field(default_factory=dict)
     unavailable: dict[str, str] = field(default_factory=dict)
     exceeded: dict[str, float] = field(default_factory=dict)  # metric: what it is known to be over
+    below: dict[str, float] = field(default_factory=dict)  # likewise, under
     notes: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # settings, and what was learnt on the spot
     parameters: dict[str, str] = field(default_factory=dict)  # as planned, defaults included
@@ -51,6 +52,8 @@ class Observation:
     lost_runs: int = 0  # of a trial that is itself an average of several runs
     mtu: int | None = None
     mtu_needed: int | None = None
+    includes_ramp: bool = False  # its rate was taken from the first byte on
+    lacks_wire: bool = False  # in a lab that let packets through with no delay at all
 
     @property
     def ok(self) -> bool:
@@ -67,7 +70,19 @@ class Observation:
         return self.ok and not overdue(self.exceeded)
 
     def value_or_infinity(self, metric: str) -> float | None:
+        if metric in self.below:
+            return -math.inf
         return math.inf if metric in self.exceeded else self.metrics.get(metric)
+
+    @property
+    def bounded(self) -> list[str]:
+        return [*self.exceeded, *self.below]
+
+    @property
+    def method(self) -> str:
+        """How it departs from the usual one. Trials that differ in this are never compared."""
+        ramp = ["including the ramp"] if self.includes_ramp else []
+        return " and ".join([*ramp, *(["without the lab's wire"] if self.lacks_wire else [])])
 
     @property
     def nat(self) -> str:
@@ -131,6 +146,7 @@ class Campaign:
     method: dict[str, str]
     impairs_batches: bool
     shared_cores: bool = False
+    wires: dict[str, float] = field(default_factory=dict)  # by profile, the ms that the lab added
     profile_checks: list[ProfileCheck] = field(default_factory=list)
     nat_checks: list[NatCheck] = field(default_factory=list)
     accesses: dict[str, Access] = field(default_factory=dict)  # the most open first

@@ -200,7 +200,7 @@ def _estimate(record: dict[str, Any], trials: list[Observation], marked: bool) -
         )
     return Estimate(
         value=record["median"],
-        low=record["low"],
+        low=record["median"] if math.isnan(record["low"]) else record["low"],
         high=record["median"] if math.isnan(record["high"]) else record["high"],
         beyond=tidy.over(trials, metric) if math.isnan(record["high"]) else "",
         n=record["n"],
@@ -220,7 +220,7 @@ def _experiments(
     for workload, variant in sorted(kinds, key=lambda kind: workloads.index(kind[0])):
         cells = kinds[workload, variant]
         estimates = [item for cell in cells.values() for item in cell.estimates.items()]
-        bounds = (name for c in cells.values() for each in c.trials for name in each.exceeded)
+        bounds = (name for c in cells.values() for each in c.trials for name in each.bounded)
         measured = [*(name for name, each in estimates if each.n), *bounds]
         headline = headline_metric(workload, distinct(measured))
         unusual = next(iter(cells.values())).trials[0].unusual

@@ -27,6 +27,7 @@ class Rule(StrEnum):
     DEAD_LINK = "Dead link"
     OVER_LIMIT = "Past the limit"
     CAPPED = "Capped flood"
+    UNLEVELLED = "Not levelled off"
     UNREACHABLE = "Unreachable"
     TIME_LIMIT = "Changed time limit"
     SETUP = "Set-up failure"
@@ -46,6 +47,8 @@ EXPLANATIONS = {
     Rule.OVER_LIMIT: "No reply came in the time allowed. Such a trial counts as the longest.",
     Rule.CAPPED: "The path carried all that the lab's emulator lets a flood send, so its own "
     "limit is unknown. Such a trial enters no comparison.",
+    Rule.UNLEVELLED: "The rate was still rising or falling after the warm-up, beyond its own "
+    "noise. Such a trial gives a bound, and enters no comparison.",
     Rule.UNREACHABLE: "In some starts the members did not find each other through their NAT.",
     Rule.TIME_LIMIT: "Trials of one workload ran under different time limits, so which VPNs "
     "finished says more about the limit than about the VPNs.",
@@ -156,8 +159,11 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
     else:
         yield Rule.SETUP if cause is Cause.SETUP else Rule.FAILED_TRIAL, reason
     for metric, limit in each.exceeded.items():
-        rule = Rule.OVER_LIMIT if overdue([metric]) else Rule.CAPPED
+        rule = Rule.CAPPED if "flood_cap_mbit" in each.facts else Rule.UNLEVELLED
+        rule = Rule.OVER_LIMIT if overdue([metric]) else rule
         yield rule, f"{metric} was over {limit:g} {metric_info(metric).unit}"
+    for metric, limit in each.below.items():
+        yield Rule.UNLEVELLED, f"{metric} was under {limit:g} {metric_info(metric).unit}"
     if each.ok and too_small:
         yield Rule.MTU, f"packets of {each.mtu_needed} bytes are fragmented at MTU {each.mtu}"
     if each.ok and each.attempts > 1:

@@ -10,13 +10,14 @@ from meshbench.system.invocation import command_line
 from meshbench_analysis.experiments import Experiment
 from meshbench_analysis.findings import Rule, grouped
 from meshbench_analysis.outcomes import OutcomeTable
+from meshbench_analysis.report.caveats import method_caveats
 from meshbench_analysis.report.writing import Report
 from meshbench_analysis.scorecard.card import Scorecard
 from meshbench_analysis.scorecard.scores import Score
 from meshbench_analysis.text import MARK, counted, distinct, listed, one_line
 
 _MOST_FAILURES = _MOST_WARNINGS = _MOST_TABLES = 3
-_LONGEST_NAME, _LONGEST_REASON = 24, 240
+_LONGEST_NAME, _LONGEST_TAG, _LONGEST_REASON = 24, 9, 240
 _LEADS, _PARTLY_FAILED = "^", "!"
 
 _Column = tuple[list[str], list[str]]  # the lines of its heading, and its entries
@@ -37,6 +38,7 @@ def print_report(report: Report, console: Console, said: Container[str] | None =
         for line in [*card.sentences, *lines]:
             console.print(_text(line, console))
     lines = [f"The report has {len(cards) - _MOST_TABLES} more runs."] * (len(cards) > _MOST_TABLES)
+    lines += distinct(text for each in analysis.campaigns for text in method_caveats(each))
     lines += _caveats(analysis.ranked)
     lines += _failures(analysis.experiments) if said is None else []
     for line in lines:
@@ -67,8 +69,12 @@ def _text(text: str, console: Console, style: str = "") -> Text:
 def _print_card(card: Scorecard, console: Console, is_named: bool) -> list[str]:
     """Prints the columns that fit, and returns what has to be said of them."""
     names = [row.title for row in card.rows]
-    columns = [(e.short, [_entry(e.scores.get(row)) for row in card.rows]) for e in card.columns]
-    failures = [(["No value", "trials"], [card.failures.get(row, "") for row in card.rows])]
+    tags = _profile_tags(card)
+    columns = [
+        ([*each.short, tags[each.profile]], [_entry(each.scores.get(row)) for row in card.rows])
+        for each in card.columns
+    ]
+    failures = [(["No value", "trials", ""], [card.failures.get(row, "") for row in card.rows])]
     failures *= bool(card.failures)
     while len(columns) > 1 and _width(names, columns + failures, 1) > console.width:
         columns.pop()
@@ -80,16 +86,29 @@ def _print_card(card: Scorecard, console: Console, is_named: bool) -> list[str]:
         _PARTLY_FAILED: f"{_PARTLY_FAILED} marks a median that lacks some of its trials.",
     }
     lines = [" ".join(words for mark, words in marks.items() if mark in entries)]
+    shown = distinct(each.profile for each in card.columns[: len(columns)])
+    lines += [f"{tags[name]} is the profile {name}." for name in shown if tags[name] != name]
     if left_out := [each.title.partition(":")[0] for each in card.columns[len(columns) :]]:
         lines.append(f"Only the report has room for {listed(left_out)}.")
     return distinct(lines)
+
+
+def _profile_tags(card: Scorecard) -> dict[str, str]:
+    """What stands in a column's heading. A long name is spelt out under the table."""
+    names = distinct(each.profile for each in card.columns)
+    long = [name for name in names if len(name) > _LONGEST_TAG]
+    return {name: f"[{long.index(name) + 1}]" if name in long else name for name in names}
 
 
 def _entry(score: Score | None) -> str:
     if score is None:
         return ""
     is_partial = score.value is not None and bool(score.failed)
-    return _LEADS * score.leads + _PARTLY_FAILED * is_partial + score.text.replace("over ", ">")
+    return (
+        _LEADS * score.leads
+        + _PARTLY_FAILED * is_partial
+        + score.text.replace("over ", ">").replace("under ", "<")
+    )
 
 
 def _width(names: Sequence[str], columns: Sequence[_Column], gap: int) -> int:

@@ -11,6 +11,7 @@ MINUS = "\N{MINUS SIGN}"
 WORKLOAD_TITLES = {
     "tcp": "TCP",
     "ping": "Ping",
+    "transfer": "Download",
     "udp": "UDP",
     "parallel": "Parallel TCP",
     "fan": "Fan",

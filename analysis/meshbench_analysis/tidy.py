@@ -51,7 +51,7 @@ def samples_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
         ]
         rows += [
             (*key, metric, None, metric_info(metric).unit, over([each], metric), notes, *where)
-            for metric in each.exceeded
+            for metric in each.bounded
         ]
     return pd.DataFrame(rows, columns=SAMPLE_COLUMNS).astype({"value": float})
 
@@ -81,11 +81,12 @@ def summary_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
             *spread, starts = astuple(spread_over_starts(found)) if found else (None, None, None, 0)
             reasons = distinct(each.unavailable.get(metric, "") for each in trials)
             notes = [*(f"unavailable: {reason}" for reason in reasons), *map(str, findings[cell])]
+            notes += [f"measured {text}" for text in distinct(t.method for t in trials if t.ok)]
             if found and metric_info(metric).yes_or_no:
                 notes.insert(0, f"{sum(value for _, value in found):g} of {len(found)}")
-            if late := sum(metric in each.exceeded for each in trials):
+            if late := sum(metric in each.bounded for each in trials):
                 notes.insert(0, f"{over(trials, metric)} in {late} of {len(found)}")
-                spread = [None if each == math.inf else each for each in spread]
+                spread = [None if each in (math.inf, -math.inf) else each for each in spread]
             described = (metric_info(metric).unit, interval_kind(starts), "; ".join(notes))
             counts = (len(found), failed)
             rows.append((*cell, metric, *counts, *spread, *described, campaign.name, starts))
@@ -106,9 +107,12 @@ def series_rows(
 
 
 def over(trials: Sequence[Observation], metric: str) -> str:
-    """As in "over 120 s", which holds for all of them that ran past their limit."""
-    limits = [each.exceeded[metric] for each in trials if metric in each.exceeded]
-    return f"over {min(limits):g} {metric_info(metric).unit}" if limits else ""
+    """As in "over 120 s", which holds for all of them that gave a bound."""
+    floors = [each.exceeded[metric] for each in trials if metric in each.exceeded]
+    ceilings = [each.below[metric] for each in trials if metric in each.below]
+    words = [f"over {min(floors):g}"] if floors else []
+    words += [f"under {max(ceilings):g}"] if ceilings else []
+    return f"{' or '.join(words)} {metric_info(metric).unit}" if words else ""
 
 
 def notes_of(each: Observation) -> list[str]:
@@ -116,7 +120,13 @@ def notes_of(each: Observation) -> list[str]:
     for metric, reason in each.unavailable.items():
         metrics.setdefault(reason, []).append(metric)
     missing = [f"{', '.join(names)} unavailable: {reason}" for reason, names in metrics.items()]
-    return [*each.notes, *(f"{name} {over([each], name)}" for name in each.exceeded), *missing]
+    method = [f"measured {each.method}"] if each.ok and each.method else []
+    return [
+        *each.notes,
+        *method,
+        *(f"{name} {over([each], name)}" for name in each.bounded),
+        *missing,
+    ]
 
 
 def in_usual_order(metrics: Sequence[str]) -> list[str]:
@@ -130,5 +140,5 @@ def _trial_key(each: Observation) -> tuple[object, ...]:
 
 def _metrics_of(trials: list[Observation]) -> list[str]:
     return distinct(
-        name for each in trials for name in (*each.metrics, *each.exceeded, *each.unavailable)
+        name for each in trials for name in (*each.metrics, *each.bounded, *each.unavailable)
     )

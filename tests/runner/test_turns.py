@@ -4,9 +4,9 @@ import threading
 import time
 
 import pytest
-
 from meshbench.execute.pressure import Strain
 from meshbench.execute.turns import Turns
+
 from meshbench.judge.checks import judge
 from meshbench.model.errors import StoppedError
 from meshbench.model.records import Sharing

@@ -54,7 +54,9 @@ def compare(
     is_interleaved = first.campaign is second.campaign
     asked = []
     for cell in sorted(old.keys() & new.keys()):
-        measured = distinct(name for each in (*old[cell], *new[cell]) for name in each.metrics)
+        measured = distinct(
+            name for each in (*old[cell], *new[cell]) for name in (*each.metrics, *each.bounded)
+        )
         wanted = [name for name in chosen if name in measured or not measured]
         for metric in wanted if chosen else [headline_metric(cell[3], measured)]:
             allowed = 0 if is_interleaved else max(drift, _seen_drift(first, second, cell, metric))

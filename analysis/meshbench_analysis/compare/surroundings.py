@@ -51,7 +51,14 @@ def _surroundings(side: Side) -> dict[tuple[str, str], str]:
         facts |= {f"Setting {key}": value for key, value in vpn.settings.items() if key != "mtu"}
         found |= {(whose, what): value for what, value in facts.items()}
     for each in trials:
-        for name in ("duration", "quic_stack", "cache_server", "flood_cap_mbit", "not_tuned"):
+        for name in (
+            "duration",
+            "warmup",
+            "quic_stack",
+            "cache_server",
+            "flood_cap_mbit",
+            "not_tuned",
+        ):
             if name in each.facts:
                 found.setdefault((each.trial.workload, name), each.facts[name])
     if loads := [each.metrics["other_load"] for each in trials if "other_load" in each.metrics]:

@@ -12,7 +12,7 @@ from meshbench_analysis.evidence.verdicts import RISK, Verdict
 from meshbench_analysis.markdown import markdown_list, markdown_table, markdown_text
 from meshbench_analysis.text import counted, distinct, with_unit
 
-_HEADER = ("CellKey", "Metric", "Before", "After", "Ratio", "Interval", "Verdict")
+_HEADER = ("Cell", "Metric", "Before", "After", "Ratio", "Interval", "Verdict")
 _MOST_UNMATCHED = 20
 
 

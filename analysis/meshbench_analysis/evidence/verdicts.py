@@ -47,7 +47,10 @@ class Judgement:
 
 def judge_pairs(pairs: Sequence[Pair], threshold: float, risk: float = RISK) -> list[Judgement]:
     """The risk is divided among the pairs that have starts enough to be judged (Bonferroni)."""
-    shifts = [shift_between(each.before, each.after, each.metric) for each in pairs]
+    shifts = [
+        None if _odd_method(each) else shift_between(each.before, each.after, each.metric)
+        for each in pairs
+    ]
     own_risk = risk / max(1, sum(bool(each and each.error) for each in shifts))
     broken = fail_more([(each.before, each.after) for each in pairs], risk / 2)
     mended = fail_more([(each.after, each.before) for each in pairs], risk / 2)
@@ -73,9 +76,11 @@ def _by_values(
     pair: Pair, shift: Shift | None, threshold: float, risk: float
 ) -> tuple[Verdict, str]:
     """A change needs an interval that is clear of none, and an estimate past the threshold."""
-    is_bounded = any(pair.metric in each.exceeded for each in (*pair.before, *pair.after))
-    if is_bounded and not overdue([pair.metric]):  # the best trials are the ones left out
-        return Verdict.INCONCLUSIVE, "some trials carried all of a capped flood"
+    if odd := _odd_method(pair):
+        return Verdict.INCONCLUSIVE, f"only one side was measured {odd}; measure that one again"
+    is_bounded = any(pair.metric in each.bounded for each in (*pair.before, *pair.after))
+    if is_bounded and not overdue([pair.metric]):  # the best or the worst trials are left out
+        return Verdict.INCONCLUSIVE, "some trials gave only a bound"
     if shift is None:
         return Verdict.INCONCLUSIVE, "no link has a value on both sides"
     if not shift.error:
@@ -96,6 +101,11 @@ def _by_values(
     if (info.stepped or not shift.logarithmic) and 2.0 ** (1 - sum(shift.starts)) > risk:
         return Verdict.INCONCLUSIVE, "this metric moves in steps, so it takes more starts"
     return (Verdict.BETTER if (new > old) == (info.better != "lower") else Verdict.WORSE), ""
+
+
+def _odd_method(pair: Pair) -> str:
+    before, after = ({each.method for each in side} for side in (pair.before, pair.after))
+    return max(before ^ after, key=len, default="") if before and after else ""
 
 
 def _gap_in(pair: Pair) -> str:

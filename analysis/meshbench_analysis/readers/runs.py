@@ -8,11 +8,13 @@ import numpy as np
 
 from meshbench.judge.checks import judge
 from meshbench.judge.spoiling import crowding
+from meshbench.model.plan import Case, Plan
 from meshbench.model.records import HostInfo, MeshRecord
 from meshbench.model.settings import Setting, spell_settings, spell_value
 from meshbench.model.subject import IMPLEMENTATION_SETTING, Subject
 from meshbench.model.trial import DIRECT, Cause, Status
 from meshbench.results.run import Run, TrialResult
+from meshbench.workloads.base import BulkOptions
 from meshbench.workloads.registry import WORKLOADS
 from meshbench_analysis.campaign import (
     MEASURING,
@@ -25,7 +27,7 @@ from meshbench_analysis.campaign import (
     VpnInfo,
 )
 from meshbench_analysis.readers.iperf3_cpu import tool_cpu
-from meshbench_analysis.text import distinct, one_line
+from meshbench_analysis.text import distinct, listed, one_line
 
 _IMPAIRING = {
     "packets": "each wire packet is impaired separately",
@@ -51,6 +53,7 @@ def read(path: Path, name: str) -> Campaign:
         method=_method(run),
         impairs_batches="batches" in manifest.plan.modes,
         shared_cores=manifest.rig.shared_cores,
+        wires=_wires(manifest.plan),
         profile_checks=run.profile_checks,
         nat_checks=run.nat_checks,
         accesses={each.name: each for each in sorted(accesses, key=lambda each: each.hardness)},
@@ -60,7 +63,7 @@ def read(path: Path, name: str) -> Campaign:
     )
     for result in run.results():
         trial = result.trial
-        campaign.observations.append(_observation(result, path, campaign.vpns[trial.vpn]))
+        campaign.observations.append(_observation(result, run, campaign.vpns[trial.vpn]))
         for attempt in result.attempts:
             phase = MEASURING if attempt is result.attempts[-1] else WAITING
             campaign.spend(trial.vpn, trial.profile, phase, attempt.elapsed)
@@ -69,11 +72,14 @@ def read(path: Path, name: str) -> Campaign:
     return campaign
 
 
-def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
-    files = [file.relative_to(path).as_posix() for file in result.files]
+def _observation(result: TrialResult, run: Run, vpn: VpnInfo) -> Observation:
+    files = [file.relative_to(run.path).as_posix() for file in result.files]
     each = Observation(result.trial, result.outcome, files, attempts=len(files))
     cell, each.start = result.planned.cell, result.planned.block.number
     each.parameters, each.unusual = _spelled(cell.parameters), _spelled(cell.unusual)
+    each.includes_ramp = _includes_ramp(cell.case)
+    is_wireless = run.manifest.rig.kind == "lab" and not cell.network.wire_ms
+    each.lacks_wire = is_wireless and cell.network.impairment.needs_wire
     # An attempt that the machine spoiled is no earlier failure of the VPN's.
     each.earlier = [judge(attempt).outcome for attempt in result.attempts[:-1]]
     each.attempts -= sum(outcome.cause is Cause.MACHINE for outcome in each.earlier)
@@ -91,6 +97,7 @@ def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
         each.metrics = dict(reading.metrics)
         each.unavailable = dict(reading.unavailable)
         each.exceeded = dict(reading.exceeded)
+        each.below = dict(reading.below)
         each.notes = list(reading.notes)
         each.curves = [
             Curve(series.metric, series.label, np.array(series.points, dtype=np.float64))
@@ -104,6 +111,12 @@ def _observation(result: TrialResult, path: Path, vpn: VpnInfo) -> Observation:
     if each.nat:
         _sort_by_path(each)
     return each
+
+
+def _includes_ramp(case: Case) -> bool:
+    workload = WORKLOADS.get(case.workload)
+    is_bulk = workload and issubclass(workload.options, BulkOptions)
+    return bool(is_bulk) and not case.settings.get("warmup") and case.settings.get("load") != "idle"
 
 
 def _sort_by_path(each: Observation) -> None:
@@ -181,6 +194,7 @@ def _method(run: Run) -> dict[str, str]:
         "Testbed": rig.description,
         "Links": f"{rig.link_mbit:g} Mbit/s" if rig.link_mbit else "not limited by meshbench",
         "Impairment": f"{rig.backend}; {'; or '.join(_IMPAIRING[m] for m in manifest.plan.modes)}",
+        "Wire": _wire(plan),
         "Preset": plan.preset,
         "Seed of the order": str(plan.seed),
         "Precision": f"cells end at ±{plan.precision * 100:g}%" if plan.precision else "",
@@ -195,6 +209,15 @@ def _method(run: Run) -> dict[str, str]:
         spelled = (f"{name}={value}" for name, value in settings.items() if value)
         method[f"Tuning {tuning.name}"] = ", ".join(spelled)
     return {name: value for name, value in method.items() if value}
+
+
+def _wires(plan: Plan) -> dict[str, float]:
+    return {each.profile.name: each.wire_ms for each in plan.networks if each.wire_ms}
+
+
+def _wire(plan: Plan) -> str:
+    wired = _wires(plan)
+    return f"{max(wired.values()):g} ms each way, under {listed([*wired])}" if wired else ""
 
 
 def _warnings(run: Run) -> list[str]:

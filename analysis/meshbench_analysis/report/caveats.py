@@ -32,11 +32,6 @@ def caveats_of(analysis: Analysis) -> list[str]:
             "The hosts share one machine's cores, and those were saturated in "
             f"{counted(bound, 'cell')}. There the result measures CPU cost, not line rate."
         )
-    if jittery := distinct(name for each in analysis.campaigns for name in _jittery(each)):
-        caveats.append(
-            f"Under {listed(jittery)}, jitter exceeds delay. CUBIC's throughput then depends on "
-            "the path's minimum RTT, so a slower VPN can score higher: compare ping's rtt_min."
-        )
     if len(analysis.campaigns) > 1:
         caveats.append(
             "Runs stand side by side and are never pooled. They were not interleaved, so a "
@@ -48,10 +43,20 @@ def caveats_of(analysis: Analysis) -> list[str]:
             caveats.append(
                 f"{prefix}No check shows that {listed(unchecked)} did to the link what was asked."
             )
-        caveats += [prefix + warning for warning in campaign.warnings]
+        caveats += [prefix + each for each in (*method_caveats(campaign), *campaign.warnings)]
     return caveats
 
 
-def _jittery(campaign: Campaign) -> list[str]:
-    netems = {name: profile.impairment for name, profile in campaign.profiles.items()}
-    return [profile_title(name) for name, each in netems.items() if each.jitter_ms > each.delay_ms]
+def method_caveats(campaign: Campaign) -> list[str]:
+    trials, caveats = campaign.observations, []
+    if any(each.includes_ramp for each in trials):
+        caveats.append(
+            "Rates include the ramp at the start of each transfer. On a long or lossy path, they "
+            "are not what the link sustains."
+        )
+    if profiles := distinct(profile_title(e.trial.profile) for e in trials if e.lacks_wire):
+        caveats.append(
+            f"Under {listed(profiles)}, this lab let packets through with no delay at all, so a "
+            "slower VPN can score higher. Measure again, since the lab now has a wire."
+        )
+    return caveats

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from meshbench.model.network import Profile
+from meshbench.model.impairment import Impairment
 from meshbench.model.records import ProfileCheck
 from meshbench.model.trial import BARE_LINK
 from meshbench.network.verification import expectation, tolerated_delay_ms, tolerated_losses
@@ -36,7 +36,8 @@ def impairment_table(campaign: Campaign) -> Matrix:
     lines, notes = [], [_METHOD] * bool(campaign.profile_checks)
     for name, profile in campaign.profiles.items():
         checks = [each for each in campaign.profile_checks if each.profile == name]
-        entries = _checked(profile, checks) if checks else _unchecked(campaign, name)
+        netem = profile.impairment.with_wire(campaign.wires.get(name, 0))
+        entries = _checked(netem, checks) if checks else _unchecked(campaign, name)
         words = in_words(profile) + f" ({profile.netem})" * (profile.netem not in ("", name))
         lines.append(Line(Row(profile_title(name)), entries, words))
         found = (one_line(str(each)) for check in checks[:1] for each in check.bottlenecks)
@@ -45,7 +46,7 @@ def impairment_table(campaign: Campaign) -> Matrix:
     return Matrix("The profiles, as verified", "Profile", _COLUMNS, lines, notes=notes)
 
 
-def _checked(profile: Profile, checks: Sequence[ProfileCheck]) -> list[Field]:
+def _checked(netem: Impairment, checks: Sequence[ProfileCheck]) -> list[Field]:
     first, passed = checks[0], sum(not each.problem for each in checks)
     verdict = Field(
         "passed" if passed == len(checks) else "failed",
@@ -53,8 +54,8 @@ def _checked(profile: Profile, checks: Sequence[ProfileCheck]) -> list[Field]:
         kind="" if passed == len(checks) else "crossed",
     )
     probes = max(1, first.probes)
-    least, most = tolerated_delay_ms(profile.impairment, probes, first.clean_rtt_ms)
-    fewest, lost = (100 * n / probes for n in tolerated_losses(profile.impairment, probes))
+    least, most = tolerated_delay_ms(netem, probes, first.clean_rtt_ms)
+    fewest, lost = (100 * n / probes for n in tolerated_losses(netem, probes))
     rtts = [each.measured_rtt_ms for each in checks if each.measured_rtt_ms is not None]
     return [
         verdict,
@@ -71,7 +72,11 @@ def _unchecked(campaign: Campaign, profile: str) -> list[Field]:
     clean, impaired = (_bare_ping(campaign, name, "rtt") for name in ("baseline", profile))
     source = "" if impaired is None else "measured by the bare link's ping trials"
     return [
-        Field("not checked", source, kind="none"),
+        Field(
+            "nothing to check" if is_clean(campaign.profiles[profile]) else "not checked",
+            source,
+            kind="none",
+        ),
         _figure(expected.rtt_ms),
         _figure(None if clean is None or impaired is None else impaired - clean),
         _figure(100 * expected.loss),

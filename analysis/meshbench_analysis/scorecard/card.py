@@ -28,6 +28,8 @@ _SHORT_TITLES = {
     "parallel": "Parallel",
     "loaded-latency": "Loaded",
     "rist": "RIST",
+    "transfer": "Fetch",
+    "reconnect": "Rejoin",
     "nix-cache": "Nix",
 }
 
@@ -56,11 +58,13 @@ class _Chooser:
         speeds = list(self._speeds())
         columns = [*speeds, *self._costs()]
         if nat:
-            title, where = "NAT pairs direct", self._where(nat)
-            columns.append(Column(title, ["Direct", "pairs"], "", where, direct_pairs(nat), "nat"))
+            profile, where = self._where(nat)
+            heading = ("NAT pairs direct", ["Direct", "pairs"], "")
+            columns.append(Column(*heading, where, direct_pairs(nat), "nat", profile))
         if roams:
-            title, where = "Roaming downtime", self._where(roams)
-            columns.append(Column(title, ["Roam", "s"], "s", where, downtimes(roams), "recovery"))
+            profile, where = self._where(roams)
+            heading = ("Roaming downtime", ["Roam", "s"], "s")
+            columns.append(Column(*heading, where, downtimes(roams), "recovery", profile))
         if idle := self._cleanest("idle", "idle_traffic"):
             columns.append(self._column(idle, "Idle traffic", "Idle"))
         columns += self._others(columns)
@@ -155,7 +159,10 @@ class _Chooser:
         scores = ranked_scores(standing)
         if others := self._on_other_paths(standing):  # with which those were not compared
             scores = {row: replace(e, leads=False) for row, e in (others | scores).items()}
-        return Column(title, [short, unit], unit, where, scores, f"w-{experiment.name}", standing)
+        section = f"w-{experiment.name}"
+        return Column(
+            title, [short, unit], unit, where, scores, section, condition.profile, standing
+        )
 
     def _on_other_paths(self, standing: Standing) -> dict[Row, Score]:
         """Behind NAT each path has a comparison of its own."""
@@ -185,8 +192,10 @@ class _Chooser:
             cells.setdefault(row, []).append(cell)
         return cells
 
-    def _where(self, cells: dict[Row, list[CellResult]]) -> str:
-        return in_words(self._run.profiles[next(iter(cells.values()))[0].trials[0].trial.profile])
+    def _where(self, cells: dict[Row, list[CellResult]]) -> tuple[str, str]:
+        """The profile's name, and its meaning."""
+        name = next(iter(cells.values()))[0].trials[0].trial.profile
+        return name, in_words(self._run.profiles[name])
 
     def _failures(self) -> dict[Row, str]:
         counted: dict[Row, list[bool]] = {}

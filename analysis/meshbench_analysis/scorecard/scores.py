@@ -33,6 +33,7 @@ class Column:
     where: str  # the network, in plain words
     scores: dict[Row, Score]
     section: str  # of the page
+    profile: str
     standing: Standing | None = None
 
 

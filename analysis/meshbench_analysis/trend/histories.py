@@ -8,7 +8,7 @@ from statistics import fmean
 
 from meshbench.model.errors import BadInputError
 from meshbench.model.intervals import spread_over_starts
-from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.model.metrics import headline_metric, metric_info, overdue
 from meshbench.model.settings import spell_settings
 from meshbench.model.subject import BUILD_SETTING
 from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING
@@ -106,7 +106,7 @@ def _history(
     cells: dict[tuple[str, ...], dict[int, list[Observation]]],
 ) -> History:
     measured = distinct(
-        n for trials in runs.values() for t in trials for n in (*t.metrics, *t.exceeded)
+        n for trials in runs.values() for t in trials for n in (*t.metrics, *t.bounded)
     )
     metric = headline_metric(cell[3], measured)
     others = {k: v for k, v in next(iter(runs.values()))[0].unusual.items() if k not in _RELAY}
@@ -118,6 +118,10 @@ def _history(
     for number, trials in runs.items():
         version = campaigns[number].vpns[trials[0].trial.vpn].version
         reference = references.get(number) if is_relative else 1
+        if (method := trials[0].method) != runs[max(runs)][0].method:
+            unlike = f"measured {method}" if method else "measured in another way"
+            moments.append(Moment(number, version, 0, absence=unlike))
+            continue
         lacking = Moment(number, version, 0, absence="no bare link")
         moments.append(
             _moment(number, version, trials, metric, reference) if reference else lacking
@@ -135,12 +139,14 @@ def _moment(
     if not values:
         return Moment(run, version, 0, absence=absence_of(trials))
     spread = spread_over_starts(values)
-    if spread.median == math.inf:
-        return Moment(run, version, spread.starts, absence="past its limit")
+    if not math.isfinite(spread.median):
+        absence = "past its limit" if overdue([metric]) else "only a bound"
+        return Moment(run, version, spread.starts, absence=absence)
     if metric_info(metric).yes_or_no:
         return Moment(run, version, spread.starts, fmean(value for _, value in values))
     high = spread.high if spread.high < math.inf else None
-    return Moment(run, version, spread.starts, spread.median, spread.low, high)
+    low = spread.low if spread.low > -math.inf else None
+    return Moment(run, version, spread.starts, spread.median, low, high)
 
 
 def _mark_changes(history: History, threshold: float, risk: float) -> None:

@@ -57,6 +57,11 @@ def _findings(found: Sequence[History], campaigns: Sequence[Campaign]) -> Iterat
                 f"{history.vpn}, {history.where}: {'worse' if change.is_worse else 'better'} "
                 f"from {since} on, with {history.metric} at {change.factor - 1:+.0%}."
             )
+        if unlike := [each for each in history.moments if each.absence.startswith("measured")]:
+            yield (
+                f"{history.vpn}, {history.where}: {counted(len(unlike), 'run')} left out, "
+                f"{unlike[0].absence}."
+            )
         lost = list(takewhile(lambda each: each.value is None, reversed(history.moments)))
         if FEWEST_RUNS <= len(lost) < len(history.moments):
             since = campaigns[lost[-1].run].name

@@ -10,6 +10,7 @@ def list_choices(modules: Modules = None) -> None:
     from meshbench.model.settings import spell_settings
     from meshbench.model.trial import BARE_LINK
     from meshbench.plan.availability import survey
+    from meshbench.plan.cases import AUTO
     from meshbench.plan.presets import PRESETS
     from meshbench.plan.study import read_questions
     from meshbench.system.local import ThisMachine
@@ -43,7 +44,10 @@ def list_choices(modules: Modules = None) -> None:
         entry(name, tuning.description)
     print("\nWorkloads (--workload NAME:SETTING=VALUE)")
     for name, workload in WORKLOADS.items():
-        settings = spell_settings(workload.options().model_dump(), ", ")
+        defaults = workload.options().model_dump()
+        settings = spell_settings(
+            {k: AUTO if k == "warmup" else v for k, v in defaults.items()}, ", "
+        )
         entry(name, workload.description, settings, absent(available.missing_workloads.get(name)))
     print("\nPresets (--preset NAME)")
     for preset in PRESETS.values():

@@ -38,7 +38,7 @@ Jobs = Annotated[
     str | None,
     typer.Option(
         metavar="N|auto",
-        help="Labs at once. A trial that needs the CPU runs alone all the same. Default: auto.",
+        help="The most labs at once. It changes the time taken, and no result. Default: auto.",
     ),
 ]
 Profiles = Annotated[
@@ -76,7 +76,11 @@ PresetName = Annotated[
     _choice("--preset", "quick|standard|thesis", "How long and how often. Default: quick."),
 ]
 Duration = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Of each trial, over the preset's.")
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="Of each trial's window, after its warm-up. Default: as the profile needs.",
+    ),
 ]
 Links = Annotated[int | None, typer.Option(metavar="N", help="Use only the ring's first N links.")]
 Seed = Annotated[

@@ -1,10 +1,11 @@
 """Shows a run as it goes: a live bar on a terminal, and plain lines anywhere else."""
 
+import contextlib
 import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
@@ -15,11 +16,12 @@ from meshbench.model.metrics import headline_metric, metric_info
 from meshbench.model.plan import PlannedTrial
 from meshbench.model.records import MeshRecord, ProfileCheck
 from meshbench.model.trial import DEFAULT_TUNING, Status
+from meshbench.plan.capacity import Capacity
+from meshbench.plan.estimates import estimated_seconds
 from meshbench.results.manifest import Manifest
 from meshbench.system.invocation import without_paths
 
-# Until this much is done, the plan's own estimate weighs more than the pace so far.
-_TRUST_SECONDS = 30
+_LONGEST_SILENCE = 8  # seconds
 
 
 class RunProgress:
@@ -41,29 +43,68 @@ class RunProgress:
         self._verified: set[tuple[str, str, str]] = set()
         self._trials, self._budget = 0, math.inf
         self._planned_seconds = self._done_seconds = self._started = 0.0
+        self._speed = 1.0  # seconds of trials in each second, as the plan expects
+        self._activity = "starting"
+        self._said_at = time.monotonic()
+        self._running = contextlib.ExitStack()
 
     def begin(
-        self, manifest: Manifest, trials: Sequence[PlannedTrial], budget: float | None = None
+        self,
+        manifest: Manifest,
+        trials: Sequence[PlannedTrial],
+        capacity: Capacity,
+        budget: float | None = None,
     ) -> None:
         self._budget = budget or math.inf
         self._trials, self._started = len(trials), time.monotonic()
         self._planned_seconds = sum(planned.estimated_seconds for planned in trials)
+        self._speed = (
+            self._planned_seconds / estimated_seconds(manifest.plan, capacity, trials) or 1
+        )
         self._bar.update(self._task, total=len(trials), left=self._time_left())
         for warning in manifest.warnings:
             self.warn(warning)
         if self.console.is_terminal:
-            self._bar.start()
+            self._running.enter_context(self._bar)
+        else:
+            self._running.enter_context(
+                self._heartbeat(
+                    lambda: f"{self._tally()} {self._activity} ... ({self._time_left()})"
+                )
+            )
 
     def end(self) -> None:
-        if self.console.is_terminal:
-            self._bar.stop()
+        self._running.close()
+
+    def reporting(self) -> contextlib.AbstractContextManager[None]:
+        return self._heartbeat(lambda: "Writing the report ...")
+
+    @contextlib.contextmanager
+    def _heartbeat(self, line: Callable[[], str]) -> Iterator[None]:
+        """Says that line whenever nothing else has been said for a while."""
+        done = threading.Event()
+
+        def beat() -> None:
+            while not done.wait(self._said_at + _LONGEST_SILENCE - time.monotonic()):
+                if time.monotonic() >= self._said_at + _LONGEST_SILENCE:
+                    self.say(line())
+
+        thread = threading.Thread(target=beat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def say(self, line: str, style: str = "") -> None:
         printable = "".join(each if each.isprintable() else " " for each in line)
+        self._said_at = time.monotonic()
         self.console.print(printable, style=style, markup=False, soft_wrap=True)
 
     def doing(self, activity: str) -> None:
-        self._bar.update(self._task, description=activity)
+        self._activity = activity
+        self._bar.update(self._task, description=activity, left=self._time_left())
 
     def warn(self, message: str) -> None:
         self.notice(message, "Warning: ", "yellow")
@@ -100,8 +141,7 @@ class RunProgress:
         self._done_seconds += planned.estimated_seconds
         done, left = self.statuses.total(), self._time_left()
         self._bar.update(self._task, completed=done, left=left)
-        count = f"[{done:>{len(str(self._trials))}}/{self._trials}]"
-        line = f"{count} {planned.trial}: {_result(planned, ruling)}"
+        line = f"{self._tally()} {planned.trial}: {_result(planned, ruling)}"
         style = "red" if status.spoils_run else "" if status is Status.OK else "yellow"
         self.say(line if self.console.is_terminal else f"{line} ({left})", style)
 
@@ -112,11 +152,14 @@ class RunProgress:
         for cell in dict.fromkeys(planned.trial.cell for planned in trials):
             self.say(f"Enough of {' '.join(p for p in cell if p not in ('', DEFAULT_TUNING))}")
 
+    def _tally(self) -> str:
+        return f"[{self.statuses.total():>{len(str(self._trials))}}/{self._trials}]"
+
     def _time_left(self) -> str:
         elapsed = time.monotonic() - self._started
-        pace = (elapsed + _TRUST_SECONDS) / (self._done_seconds + _TRUST_SECONDS)
-        left = min((self._planned_seconds - self._done_seconds) * pace, self._budget - elapsed)
-        return f"{spell_duration(max(0, left))} left"
+        done = self._done_seconds / self._planned_seconds if self._planned_seconds > 0 else 1
+        left = (1 - done) * max(self._planned_seconds / self._speed, elapsed)
+        return f"{spell_duration(max(0, min(left, self._budget - elapsed)))} left"
 
 
 def spell_duration(seconds: float) -> str:
@@ -130,9 +173,11 @@ def _result(planned: PlannedTrial, ruling: Ruling) -> str:
     if ruling.reading is None:
         return f"{ruling.outcome.status}: {ruling.outcome.reason}"
     values = ruling.reading.metrics
-    metric = headline_metric(planned.trial.workload, [*values, *ruling.reading.exceeded])
-    if metric in ruling.reading.exceeded:
-        return f"{metric} over {ruling.reading.exceeded[metric]:g} {metric_info(metric).unit}"
+    bounds = {"over": ruling.reading.exceeded, "under": ruling.reading.below}
+    metric = headline_metric(planned.trial.workload, [*values, *bounds["over"], *bounds["under"]])
+    for word, own in bounds.items():
+        if metric in own:
+            return f"{metric} {word} {own[metric]:g} {metric_info(metric).unit}"
     path = ruling.reading.path
     if metric_info(metric).yes_or_no:
         seconds = [name for name in values if metric_info(name).unit == "s"]

@@ -22,7 +22,7 @@ def run(
     workloads: Annotated[
         list[str] | None,
         options.many(
-            "--workload", "NAME[:SETTING=VALUE]", "Default: the usual ten.", completion.workloads
+            "--workload", "NAME[:SETTING=VALUE]", "Default: the usual eleven.", completion.workloads
         ),
     ] = None,
     tunings: options.Tunings = None,

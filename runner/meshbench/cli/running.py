@@ -18,6 +18,7 @@ from meshbench.execute.resume import ResumeOptions, resume
 from meshbench.model.errors import INTERRUPTED, BadInputError, HostError, MissingRequirementError
 from meshbench.model.plan import Plan, PlannedTrial
 from meshbench.model.tuning import Tuning
+from meshbench.plan.capacity import Capacity
 from meshbench.plan.estimates import estimated_seconds
 from meshbench.plan.profiles import profile_warnings
 from meshbench.plan.request import Request
@@ -54,7 +55,8 @@ def show_plan(request: Request, out: Path | None) -> int:
         seconds[name] = seconds.get(name, 0) + planned.estimated_seconds
     width = max(map(len, trials))
     for name, count in trials.items():
-        progress.say(f"  {name:<{width}}  {count:>5} trials  {spell_duration(seconds[name]):>11}")
+        length = spell_duration(seconds[name] / count)
+        progress.say(f"  {name:<{width}}  {count:>5} trials of about {length}")
     _announce(progress, plan, request)
     return 0
 
@@ -90,20 +92,21 @@ def announce_run(
     progress.say(f"Rig: {manifest.rig.description}")
     _announce(progress, manifest.plan, request)
     progress.say(f"Results: {folder}")
-    progress.begin(manifest, manifest.plan.own_trials, request.budget)
+    capacity = Capacity.of(request.rig, request.largest_network, request.jobs)
+    progress.begin(manifest, manifest.plan.own_trials, capacity, request.budget)
     return progress
 
 
 def measure_the_rest(folder: Path, options: ResumeOptions) -> int:
     progress = new_progress()
 
-    def begin(manifest: Manifest, due: list[PlannedTrial]) -> RunProgress:
-        left = spell_duration(sum(each.estimated_seconds for each in due))
+    def begin(manifest: Manifest, due: list[PlannedTrial], capacity: Capacity) -> RunProgress:
+        left = spell_duration(estimated_seconds(manifest.plan, capacity, due) if due else 0)
         progress.say(f"Rig: {manifest.rig.description}")
         progress.say(
             f"Left to do: {len(due)} of {len(manifest.plan.own_trials)} trials, about {left}"
         )
-        progress.begin(manifest, due)
+        progress.begin(manifest, due, capacity)
         return progress
 
     return _follow(lambda: resume(folder, options, begin), folder, progress)
@@ -126,15 +129,17 @@ def _follow(work: Callable[[], None], folder: Path, progress: RunProgress) -> in
 
 
 def _announce(progress: RunProgress, plan: Plan, request: Request) -> None:
-    may_share = request.rig.most_testbeds(request.largest_network, request.jobs) > 1
+    capacity = Capacity.of(request.rig, request.largest_network, request.jobs)
+    is_shared = capacity.labs > 1 and any(each.mode != "exclusive" for each in plan.blocks)
+    labs = f" in up to {capacity.labs} labs" if is_shared else ""
     shard = f", shard {plan.shard}" if plan.shard else ""
     for notice in plan.notices:
         progress.notice(notice)
     at_most = "at most " * bool(plan.precision or request.budget)
-    seconds = min(estimated_seconds(plan), request.budget or math.inf)
+    seconds = min(estimated_seconds(plan, capacity), request.budget or math.inf)
     progress.say(
         f"Plan: {at_most}{len(plan.own_trials)} trials, "
-        f"about {spell_duration(seconds)}{' in one lab' * may_share} "
+        f"about {spell_duration(seconds)}{labs} "
         f"(preset {plan.preset}, impairing {' and '.join(plan.modes)}, seed {plan.seed}{shard})"
     )
 
@@ -142,10 +147,11 @@ def _announce(progress: RunProgress, plan: Plan, request: Request) -> None:
 def _report(folder: Path, progress: RunProgress) -> int:
     """Returns the exit status, by all of the run's trials."""
     # Only now: pandas and matplotlib would otherwise sit in memory all night.
-    from meshbench_analysis.report.writing import write_report
-    from meshbench_analysis.terminal import print_report
+    with progress.reporting():
+        from meshbench_analysis.report.writing import write_report
+        from meshbench_analysis.terminal import print_report
 
-    report = write_report([folder], folder / "report")
+        report = write_report([folder], folder / "report")
     print_report(report, progress.console, progress.notices)
     if report.has_spoiled_trials:
         progress.say(f"`{resume_command(folder)} --retry-failed` tries the failed trials again.")

@@ -49,7 +49,7 @@ class Attempter:
 
     def run(self, leftovers: Sequence[str], interference: Callable[[], Interference]) -> Attempt:
         scope, started, clock = self._scope, now(), time.monotonic()
-        directions = self._cell.network.profile.impairment.directions
+        directions = self._cell.network.impairment.directions
         evidence = fault = None
         try:
             evidence = self._measure()

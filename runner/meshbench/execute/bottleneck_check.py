@@ -67,9 +67,38 @@ def check_bottlenecks(
     return {link: finding for link, finding in found.items() if finding}
 
 
-def _check(testbed: Testbed, netem: Impairment, link: HostPair) -> CheckedBottleneck | None:
+def has_its_queues(testbed: Testbed, netem: Impairment, link: HostPair) -> bool:
+    """Without a probe, and so without proof that packets pass through them."""
+
+    def is_set(way: HostPair) -> bool:
+        wanted, queues = _wanted(testbed, netem, way), _sample(testbed, way)[1].values()
+        found = (_described(way, wanted, each["options"]) for each in queues)
+        return any(not _discrepancy(each, testbed.info.link_mbit) for each in found)
+
+    return not is_shaped(netem) or (is_set(link) and is_set((link[1], link[0])))
+
+
+def _wanted(testbed: Testbed, netem: Impairment, link: HostPair) -> Impairment:
     source, target = map(testbed.edges.index, link)
-    wanted = netem.directions[runs_in_reverse(source, target, len(testbed.edges))]
+    return netem.directions[runs_in_reverse(source, target, len(testbed.edges))]
+
+
+def _described(
+    link: HostPair, wanted: Impairment, queue: dict[str, Any] | None, carried: float | None = None
+) -> Bottleneck:
+    return Bottleneck(
+        source=link[0].name,
+        target=link[1].name,
+        expected_rate_mbit=wanted.rate_mbit,
+        expected_limit=wanted.limit,
+        rate_mbit=queue["rate"] * 8 / 1e6 if queue else None,
+        limit=round(queue["limit"] / FRAME_BYTES) if queue else None,
+        carried_mbit=carried,
+    )
+
+
+def _check(testbed: Testbed, netem: Impairment, link: HostPair) -> CheckedBottleneck | None:
+    wanted = _wanted(testbed, netem, link)
     with contextlib.suppress(HostError):
         # A long burst of loss can swallow a whole probe.
         for _ in range(min(20, 1 + int(predict(wanted).loss_clustering / 4))):
@@ -78,15 +107,7 @@ def _check(testbed: Testbed, netem: Impairment, link: HostPair) -> CheckedBottle
                 break
         for host in link:
             host.succeed(["true"])
-        found = Bottleneck(
-            source=link[0].name,
-            target=link[1].name,
-            expected_rate_mbit=wanted.rate_mbit,
-            expected_limit=wanted.limit,
-            rate_mbit=queue["rate"] * 8 / 1e6 if queue else None,
-            limit=round(queue["limit"] / FRAME_BYTES) if queue else None,
-            carried_mbit=carried,
-        )
+        found = _described(link, wanted, queue, carried)
         return found, _discrepancy(found, testbed.info.link_mbit)
     return None
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from meshbench.model.records import Evidence, ImpairmentCounters, Traffic
+from meshbench.model.records import Counters, Evidence, ImpairmentCounters, Traffic
 from meshbench.model.settings import RecordT
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel, shell
@@ -19,6 +19,7 @@ class _HostCounters:
     interfaces: dict[str, Interface]
     wire_bytes: int
     wire_packets: int
+    device: Counters
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ def evidence_between(before: Snapshot, after: Snapshot, ends: Sequence[Endpoint]
     # In a large mesh, the pairs that a trial has no part in would be most of its file.
     touched = [each for each in after.underlay if each.source in hosts or each.target in hosts]
     underlay = [minus(each, earlier.get((each.source, each.target))) for each in touched]
+    devices = [minus(after.hosts[name].device, hosts[name].device) for name in hosts]
     return Evidence(
+        devices=Counters(**{n: sum(getattr(d, n) for d in devices) for n in Counters.model_fields}),
         tunnel=tunnel,
         underlay=[each for each in underlay if each.bytes],
         wire_bytes=sum(after.hosts[h].wire_bytes - before.hosts[h].wire_bytes for h in hosts),
@@ -64,12 +67,12 @@ def _read_host(host: Host) -> _HostCounters:
     output = host.succeed(shell(_READ_HOST, host.interface, *LIST_INTERFACES))
     listing, _, qdiscs = output.partition("\n")
     interfaces = parse_interfaces(host, listing)
+    device = interfaces[host.interface].counters
     # A qdisc counts each frame of an offload batch, with its headers; a virtual device does not.
     for qdisc in json.loads(qdiscs or "[]"):
         if qdisc["kind"] != "noqueue":
-            return _HostCounters(interfaces, qdisc["bytes"], qdisc["packets"])
-    device = interfaces[host.interface].counters
-    return _HostCounters(interfaces, device.tx_bytes, device.tx_packets)
+            return _HostCounters(interfaces, qdisc["bytes"], qdisc["packets"], device)
+    return _HostCounters(interfaces, device.tx_bytes, device.tx_packets, device)
 
 
 def minus(now: RecordT, then: RecordT | None) -> RecordT:

@@ -1,7 +1,6 @@
 """Runs blocks on one testbed: bring a VPN up, try each trial, and take it down again."""
 
 import contextlib
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Self
@@ -11,12 +10,11 @@ from meshbench.execute.attempt import Attempter
 from meshbench.execute.conditions import Conditions
 from meshbench.execute.shared import Shared
 from meshbench.execute.start import bring_up
-from meshbench.execute.turns import Turn
 from meshbench.execute.watch import Mark, Watch
-from meshbench.judge.spoiling import crowding, leaves_room
-from meshbench.model.errors import HostError
+from meshbench.judge.spoiling import crowding, crowding_by_labs, leaves_room
+from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.plan import Block, PlannedTrial
-from meshbench.model.records import Attempt, Interference, MeshRecord, now
+from meshbench.model.records import Attempt, MeshRecord, now
 from meshbench.model.settings import spell_settings
 from meshbench.model.trial import Cause, Outcome, Status
 from meshbench.rigs.rig import Testbed
@@ -38,7 +36,7 @@ class Executor:
 
     def __init__(self, testbed: Testbed, vpns: Sequence[VpnChoice], shared: Shared) -> None:
         self._shared = shared
-        self._ledger, self._observer, self._turns = shared.ledger, shared.observer, shared.turns
+        self._ledger, self._observer, self._machine = shared.ledger, shared.observer, shared.machine
         self._conditions = Conditions(testbed, shared)
         self._meshes = {
             (choice.name, relayed): Mesh(testbed, choice, relayed, shared.keys)
@@ -49,22 +47,31 @@ class Executor:
         self._baseline = Baseline(testbed.hosts, [name for each in vpns for name in each.programs])
         self._leftovers: list[str] = []
         self._tries = Counter[int]()  # by position, while the trial is due
-        self._crowded: set[int] = set()  # positions that are to have the machine to themselves
-        self._watch = Watch(testbed, shared.plan.allow_busy)
-        self._opening: Mark | None = None
+        self._is_shared = False
+        self._crowded: list[PlannedTrial] = []  # of this block, to be measured alone
+        self._watch = Watch(testbed, shared)
 
     def __enter__(self) -> Self:
-        self._watch.__enter__()
-        self._opening = self._watch.mark()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._work_folder.clear()
-        self._watch.__exit__()
 
-    def run(self, block: Block, due: Due) -> None:
-        self._conditions.prepare(block, due[0].trial.repeat)
-        self._warn_if_busy()
+    def prepare(self, block: Block) -> None:
+        opening = None if self._shared.verified else self._watch.mark()
+        self._conditions.prepare(block)
+        if opening:
+            self._warn_if_busy(opening)
+
+    def run(self, block: Block, due: Due, is_shared: bool) -> Due:
+        """Returns the trials that other labs left no room for."""
+        self._is_shared, self._crowded = is_shared, []
+        try:
+            self.prepare(block)
+        except MissingRequirementError:
+            if is_shared:  # a check that fails beside other labs counts only if it fails alone too
+                return due
+            raise
         mesh = self._meshes[block.subject.name, block.network.relay is not None]
         if obstacle := self._obstacle(block, mesh):
             self._abandon(due, obstacle)
@@ -72,10 +79,10 @@ class Executor:
             self._run_block(mesh, due)
         if dropped := self._ledger.settle(planned.trial.cell for planned in due):
             self._observer.dropped([self._shared.plan.trials[position] for position in dropped])
+        return self._crowded
 
-    def _warn_if_busy(self) -> None:
-        loads = self._watch.since(self._opening).loads if self._opening else []
-        self._opening = None
+    def _warn_if_busy(self, opening: Mark) -> None:
+        loads = self._watch.since(opening).loads
         if busy := [each.machine for each in loads if not leaves_room(each)]:
             allowed = self._shared.plan.allow_busy
             fate = "is marked, and enters no comparison" if allowed else "is invalid"
@@ -97,12 +104,14 @@ class Executor:
         while due:
             is_last = failed_starts + 1 >= MAX_STARTS
             with contextlib.ExitStack() as afterwards, contextlib.ExitStack() as during_the_start:
-                turn = during_the_start.enter_context(self._turn_to_start(due))
+                is_timed = any(WORKLOADS[each.trial.workload].reads_the_start for each in due)
+                start = self._machine.timed_start if is_timed else self._machine.setup
+                turn = during_the_start.enter_context(start())
                 afterwards.callback(mesh.down)
                 mark = self._watch.mark()
-                rtt_seconds = self._conditions.rtt_ms / 1e3
+                path = self._conditions.path
                 record = bring_up(
-                    mesh, due[0], self._work_folder, rtt_seconds, self._shared, is_last
+                    mesh, due[0], self._work_folder, path, self._shared, is_last, turn
                 )
                 if self._watch.was_paused(mark) and (pauses := pauses + 1) < MAX_ATTEMPTS:
                     continue  # its deadlines and its time to connect ran through the pause
@@ -110,48 +119,31 @@ class Executor:
                 self._keep(record)
                 self._observer.started(due[0], record)
                 if not record.error:
-                    due = self._work(mesh, due, (mark, turn), during_the_start.close)
+                    due = self._work(mesh, due, mark, during_the_start.close)
                 elif not is_last:
                     failed_starts += 1
                 else:
                     reason = f"{record.vpn} did not come up: {record.error}"
                     due = self._abandon(due, Outcome(status=Status.FAILED, reason=reason))
                 during_the_start.close()
-                with self._turns.chore():
+                with self._machine.setup():
                     afterwards.close()
                     self._look_for_leftovers(mesh, record)
 
-    def _turn_to_start(self, due: Due) -> contextlib.AbstractContextManager[Turn]:
-        """A timed start is alone: beside other labs it takes longer, however light they are."""
-        timed = [each for each in due if WORKLOADS[each.trial.workload].reads_the_start]
-        if not timed:  # but behind NAT, its failure would be a finding
-            is_doubted = due[0].position in self._crowded and due[0].block.network.accesses
-            return self._turns.alone() if is_doubted else self._turns.chore()
-        may_share = self._turns.shares_starts and WORKLOADS[timed[0].trial.workload].times_the_start
-        alone = not may_share or due[0].position in self._crowded
-        return self._turns.trial(("start", *_kind(timed[0])), math.inf, False, alone)
-
-    def _turn_for(self, planned: PlannedTrial) -> contextlib.AbstractContextManager[Turn]:
-        workload = WORKLOADS[planned.trial.workload]
-        is_delicate = not workload.timer_bound
-        alone = workload.times_a_restart or planned.position in self._crowded
-        return self._turns.trial(_kind(planned), planned.estimated_seconds, is_delicate, alone)
-
-    def _work(
-        self, mesh: Mesh, due: Due, start: tuple[Mark, Turn], end_the_start: Callable[[], None]
-    ) -> Due:
+    def _work(self, mesh: Mesh, due: Due, start: Mark, end_the_start: Callable[[], None]) -> Due:
         """Returns the trials that a broken mesh left undone."""
         while due:
             planned = due[0]
             attempter = Attempter(self._scope(mesh, planned), planned.cell)
             if attempter.is_about_the_start:
-                attempt, turn = self._attempt(attempter, *start), start[1]
+                mark, attempt = start, self._attempt(attempter, planned, start)
             else:
                 end_the_start()
-                with self._turn_for(planned) as turn:
-                    attempt = self._attempt(attempter, self._watch.mark(), turn)
-            outcome = self._enter(planned, attempt, turn)
-            is_due = planned.position in self._ledger.due
+                with self._machine.trial(planned.demand):
+                    mark = self._watch.mark()
+                    attempt = self._attempt(attempter, planned, mark)
+            outcome = self._enter(planned, attempt, mark)
+            is_due = planned.position in self._tries
             due = due if is_due else due[1:]
             if attempter.broke_mesh:
                 self._work_folder.forget()
@@ -170,35 +162,40 @@ class Executor:
         number, conditions = self._tries[planned.position], self._conditions
         seed = self._shared.plan.seed
         rtt_ms = conditions.rtt_ms * (2 if mesh.centre else 1)
-        scope = TrialScope(mesh, self._work_folder, planned.trial, number, rtt_ms, seed)
+        scope = TrialScope(
+            mesh,
+            self._work_folder,
+            planned.trial,
+            number,
+            conditions.path,
+            rtt_ms,
+            seed,
+            self._machine.timed_start,
+        )
         if conditions.not_tuned:
             scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
         return scope
 
-    def _attempt(self, attempter: Attempter, mark: Mark, turn: Turn) -> Attempt:
-        def interference() -> Interference:
-            sharing = self._turns.sharing(turn)
-            return self._watch.since(mark).model_copy(update={"sharing": sharing})
+    def _attempt(self, attempter: Attempter, planned: PlannedTrial, mark: Mark) -> Attempt:
+        return attempter.run(self._leftovers, lambda: self._watch.since(mark, planned.demand))
 
-        return attempter.run(self._leftovers, interference)
-
-    def _enter(self, planned: PlannedTrial, attempt: Attempt, turn: Turn) -> Outcome:
+    def _enter(self, planned: PlannedTrial, attempt: Attempt, mark: Mark) -> Outcome:
         position, watch = planned.position, self._watch
         number = self._tries[position]
         in_vain = watch.stays_busy and number > 1 and bool(crowding(attempt))
-        may_retry = attempt.had_company or (number < MAX_ATTEMPTS and not in_vain)
-        ruling = self._ledger.record(position, attempt, may_retry)
+        ruling = self._ledger.record(position, attempt, number < MAX_ATTEMPTS and not in_vain)
         if position not in self._ledger.due:
             del self._tries[position]
             self._observer.finished(planned, ruling)
             return ruling.outcome
-        self._crowded.add(position)
-        if attempt.had_company and ruling.outcome.cause is Cause.MACHINE:
-            self._turns.note_crowding(turn)
-            self._tries[position] -= 1
-        elif crowding(attempt) and not watch.allow_busy:
+        if crowding(attempt) and not self._shared.plan.allow_busy:
             self._observer.doing("waiting for other work to end")
             watch.await_room()
+        elif crowding_by_labs(attempt):
+            self._machine.shrink(mark.at)
+        if self._is_shared and ruling.outcome.cause is Cause.MACHINE and number == MAX_ATTEMPTS - 1:
+            del self._tries[position]
+            self._crowded.append(planned)
         return ruling.outcome
 
     def _abandon(self, due: Due, fault: Outcome) -> Due:

@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from meshbench import __version__
 from meshbench.catalog.remedies import vpn_remedy
-from meshbench.execute.crew import work
 from meshbench.execute.ledger import Enough, Ledger
 from meshbench.execute.observer import Observer
+from meshbench.execute.pool import work
+from meshbench.execute.profile_check import own_rtt
 from meshbench.execute.session import Session
 from meshbench.execute.surroundings import host_warnings
 from meshbench.model.errors import MissingRequirementError
@@ -40,6 +42,8 @@ def launch(
     with Session(request.rig, network, request.vpns, programs) as session:
         if session.testbed.accesses and not request.rig.makes_nat:
             request = request.behind(session.testbed.accesses)
+        if not request.rig.local_machines:
+            request = replace(request, own_rtt=own_rtt(session.testbed))
         available = _survey(request, session.testbed.machines)
         plan = make_plan(request, available)
         notices = choose_cache_server(session.testbed, available.tools)

@@ -1,10 +1,9 @@
 """Writes attempts down, and knows which trials a run still needs."""
 
-import itertools
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from meshbench.judge.checks import Ruling, judge
 from meshbench.model.intervals import STARTS_FOR_INTERVAL, spread_over_starts
@@ -29,6 +28,9 @@ class Ledger:
         self._begun: set[int] = set()  # positions that a lab has taken on
         self._lock = threading.RLock()
         self._plan = plan
+        self._trials: dict[int, list[PlannedTrial]] = defaultdict(list)  # by their block's id
+        for planned in plan.trials:
+            self._trials[id(planned.block)].append(planned)
         self._last_numbers: dict[int, int] = {}
         self._settled: set[CellKey] = set()
         self._values: dict[CellKey, Measured] = defaultdict(list)
@@ -47,16 +49,21 @@ class Ledger:
             else:
                 self._keep_values(position, result.reading)
 
-    def due_blocks(self) -> Iterator[tuple[Block, list[PlannedTrial]]]:
-        """One at a time, since what is due shrinks as cells reach their precision."""
-        trials = iter(self._plan.trials)
-        for block in self._plan.blocks:
-            own = itertools.islice(trials, len(block.steps))
-            with self._lock:
-                due = [each for each in own if each.position in self.due and self._is_wanted(each)]
-                self._begun.update(each.position for each in due)
-            if due:
-                yield block, due
+    def due_blocks(self) -> list[Block]:
+        return [
+            own[0].block
+            for own in self._trials.values()
+            if any(e.position in self.due for e in own)
+        ]
+
+    def take(self, block: Block) -> list[PlannedTrial]:
+        """Those of its trials that are still wanted. Cells may have reached their precision."""
+        with self._lock:
+            due = [
+                e for e in self._trials[id(block)] if e.position in self.due and self._is_wanted(e)
+            ]
+            self._begun.update(each.position for each in due)
+        return due
 
     def record(self, position: int, attempt: Attempt, may_retry: bool) -> Ruling:
         """The trial stays due if another attempt should follow."""

@@ -12,7 +12,7 @@ from meshbench.system.host import Host, shell
 _READ = """
 echo "asking $$ $(getconf CLK_TCK 2> /dev/null || echo 100)"
 grep Cpus_allowed_list /proc/self/status
-cat /proc/stat /proc/[0-9]*/stat 2> /dev/null
+cat /proc/pressure/cpu /proc/stat /proc/[0-9]*/stat 2> /dev/null
 sed 's/^/unit /' /sys/fs/cgroup/system.slice/meshbench*/cgroup.procs 2> /dev/null
 exit 0
 """
@@ -34,6 +34,7 @@ class Usage:
     own: float
     own_user: float
     others: float  # of the processes that can be seen
+    waited: float | None  # in which some work waited for a core, if the kernel says
 
 
 def read_usage(machine: Host) -> Usage:
@@ -75,7 +76,16 @@ def parse_usage(text: str, runner: int | None, clock: float) -> Usage:
         sum(ticks[pid][0] for pid in own),
         sum(sum(ticks[pid]) for pid in names.keys() - own),
     )
-    return Usage(clock, len(rows), *(each / int(hertz) for each in totals))
+    busy, user_seconds, steal, own_seconds, own_user, others = (n / int(hertz) for n in totals)
+    pressure = re.search(r"^some .* total=(\d+)$", text, re.MULTILINE)
+    waited = int(pressure[1]) / 1e6 if pressure else None
+    return Usage(clock, len(rows), busy, user_seconds, steal, own_seconds, own_user, others, waited)
+
+
+def pressure_between(before: Usage, after: Usage) -> float | None:
+    if before.waited is None or after.waited is None or after.clock <= before.clock:
+        return None
+    return round((after.waited - before.waited) / (after.clock - before.clock), 3)
 
 
 def load_between(machine: str, before: Usage, after: Usage) -> Load:

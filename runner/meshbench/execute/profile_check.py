@@ -1,18 +1,24 @@
 """Applies a profile, and measures it on every link of the ring before it is used."""
 
 import contextlib
+import math
 import statistics
 import time
 from collections.abc import Callable
 from typing import Any
 
-from meshbench.execute.bottleneck_check import CheckedBottleneck, HostPair, check_bottlenecks
+from meshbench.execute.bottleneck_check import (
+    CheckedBottleneck,
+    HostPair,
+    check_bottlenecks,
+    has_its_queues,
+)
 from meshbench.execute.damage_check import damaged_pings, mtu_discrepancy, require_checked_replies
 from meshbench.execute.evidence import minus
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import Impair
 from meshbench.model.impairment import Impairment
-from meshbench.model.network import Network
+from meshbench.model.network import Link, Network
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Command, ImpairmentCounters, ProfileCheck, now
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
@@ -23,33 +29,41 @@ from meshbench.network.verification import (
     expectation,
     probing,
     tampering_discrepancy,
+    tolerated_delay_ms,
 )
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import in_parallel
 from meshbench.workloads.support.pings import Pings, parse_pings, ping_command
 
 Probed = tuple[Pings, Command]
+CleanRtts = dict[Link, list[float]]  # in milliseconds, before the profile
 
 # A busy moment can spoil one measurement. A profile that is not in effect spoils them all.
 _TRIES = 3
 _CLEAN = Probing(count=100, interval=0.002)
+_CONFIRMING_PINGS = 30
+_LAN_MS = 8
 
 
-def apply_profile(
+def verify_profile(
     testbed: Testbed,
     network: Network,
     seed: int,
     repeat: int,
     record: Callable[[ProfileCheck], None],
-) -> float:
-    """Returns the longest round trip to expect, in milliseconds."""
-    profile, netem = network.profile, network.profile.impairment
+) -> CleanRtts:
+    """Applies it, and raises unless it is in effect. The clean link has nothing to verify."""
+    profile, netem = network.profile, network.impairment
     pending, checks = testbed.probed_links, list[ProfileCheck]()
+    rtts: CleanRtts = {}
     for retries in range(_TRIES):
         # Each try has its own clean pings, since the path or the machine's load may have changed.
         testbed.apply(Impair(Impairment(), network.impair, seed))
         clean = _probe_clean(testbed, pending)
         pending = list(clean)
+        rtts |= {(a.name, b.name): pings.rtts for (a, b), (pings, _) in clean.items()}
+        if not profile.netem:
+            break
         # With the same seed, the same unlucky draws would fail again.
         testbed.apply(Impair(netem, network.impair, seed + retries))
         require_checked_replies(testbed.edges, netem)
@@ -57,9 +71,7 @@ def apply_profile(
         queues = check_bottlenecks(testbed, netem, pending)
         clock, before = time.monotonic(), _counters(testbed)
         damaged = damaged_pings(testbed.edges, netem)
-        probed = (
-            _probe(testbed, pending, probing(netem), netem, "impaired") if profile.netem else clean
-        )
+        probed = _probe(testbed, pending, probing(netem), netem, "impaired")
         common = {
             "profile": profile.name,
             "repeat": repeat,
@@ -90,9 +102,35 @@ def apply_profile(
             f"{problem}. The run stops here, since its numbers would be wrong. Look for another "
             "qdisc or firewall rule on that path, or for other work on the cores."
         )
-    if not checks:
+    if not (checks if profile.netem else rtts):
         raise HostError(f"The profile {profile.name!r} cannot be verified: the hosts are away.")
-    return max(check.clean_rtt_ms for check in checks) + netem.longest_rtt_ms
+    return rtts
+
+
+def confirm_profile(testbed: Testbed, network: Network, seed: int, clean: CleanRtts) -> bool:
+    """Applies one that has been verified elsewhere. False if a few pings cannot vouch for it."""
+    netem, links = network.impairment, testbed.probed_links
+    testbed.apply(Impair(netem, network.impair, seed))
+    if not network.profile.netem:
+        return True
+    is_plain = tolerated_delay_ms(netem, _CONFIRMING_PINGS, 0)[0] > 0 or not netem.touches_packets
+    if not is_plain or any((a.name, b.name) not in clean for a, b in links):
+        return False
+    probes = Probing(_CONFIRMING_PINGS, probing(netem).interval)
+    probed = _probe(testbed, links, probes, netem, "impaired")
+    return len(probed) == len(links) and not any(
+        discrepancy(netem, pings.sent, pings.rtts, clean[link[0].name, link[1].name], 0)
+        or mtu_discrepancy(netem, link)
+        or not has_its_queues(testbed, netem, link)
+        for link, (pings, _) in probed.items()
+    )
+
+
+def own_rtt(testbed: Testbed) -> float:
+    """Seconds between the farthest of real hosts. In coarse steps, so that shards get one plan."""
+    clean = _probe_clean(testbed, testbed.probed_links).values()
+    ms = max((min(pings.rtts) for pings, _ in clean), default=0)
+    return 2 ** math.ceil(math.log2(ms)) / 1e3 if ms > _LAN_MS else 0.0
 
 
 def _counters(testbed: Testbed) -> ImpairmentCounters:
@@ -177,5 +215,5 @@ def _check(
         measured_loss_percent=pings.loss_percent,
         bottlenecks=[bottleneck for bottleneck, _ in found],
         problem=wrong and f"The profile {common['profile']!r} is not in effect {where}: {wrong}",
-        commands=[clean[1]] if impaired is clean else [clean[1], impaired[1]],
+        commands=[clean[1], impaired[1]],
     )

@@ -8,9 +8,9 @@ from meshbench import __version__
 from meshbench.catalog.choice import VpnChoice, choose_vpn
 from meshbench.catalog.loading import Catalog, is_valid_name, load_catalog
 from meshbench.execute.changes import changes_since
-from meshbench.execute.crew import work
 from meshbench.execute.ledger import Ledger
 from meshbench.execute.observer import Observer
+from meshbench.execute.pool import work
 from meshbench.execute.session import Session
 from meshbench.model.errors import BadInputError, MissingRequirementError
 from meshbench.model.names import Spec
@@ -20,6 +20,7 @@ from meshbench.model.records import Resumption, now
 from meshbench.model.settings import spell_value
 from meshbench.model.subject import Subject
 from meshbench.plan.availability import survey
+from meshbench.plan.capacity import Capacity
 from meshbench.plan.options import parse_jobs
 from meshbench.results.folder import RunWriter, exclusive
 from meshbench.results.manifest import Manifest
@@ -43,7 +44,7 @@ class ResumeOptions:
 def resume(
     path: Path,
     options: ResumeOptions,
-    observe: Callable[[Manifest, list[PlannedTrial]], Observer],
+    observe: Callable[[Manifest, list[PlannedTrial], Capacity], Observer],
 ) -> None:
     """`observe` is given the trials that are left, which may be none."""
     if not Run.is_at(path):
@@ -60,7 +61,7 @@ def resume(
         ledger.settle(each.trial.cell for each in plan.own_trials)
         due = [plan.trials[position] for position in sorted(ledger.due)]
         if not due:
-            observe(manifest, due)
+            observe(manifest, due, Capacity())
             return
         catalog = load_catalog(options.modules or [Path(each) for each in manifest.modules])
         subjects = {each.trial.vpn: each.cell.subject for each in due}
@@ -94,10 +95,9 @@ def resume(
             ledger.writer.add_resumption(
                 Resumption(started=now(), meshbench=__version__, trials=len(due), changes=changes)
             )
-            # A run from before there were several labs is finished as it was begun.
-            begun_with = manifest.jobs if manifest.format > 2 else 1
-            jobs = parse_jobs(options.jobs) if options.jobs else begun_with
-            work(session, plan, available, ledger, observe(manifest, due), jobs)
+            jobs = parse_jobs(options.jobs) if options.jobs else manifest.jobs
+            observer = observe(manifest, due, Capacity.of(rig, network, jobs))
+            work(session, plan, available, ledger, observer, jobs)
 
 
 def _vpn(subject: Subject, catalog: Catalog) -> VpnChoice:

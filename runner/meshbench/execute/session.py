@@ -60,15 +60,23 @@ class Session:
         tools = [IP, PING, *(tool for toolset in available.tools.values() for tool in toolset)]
         return describe_hosts(self.testbed, tools)
 
-    def run(self, block: Block, due: Due, shared: Shared) -> None:
+    def prepare(self, block: Block, shared: Shared) -> None:
+        """Verifies its network, with nothing beside it."""
+        self._executor_for(block, shared).prepare(block)
+
+    def run(self, block: Block, due: Due, shared: Shared, is_shared: bool = False) -> Due:
+        """Returns the trials that need the machine to themselves after all, if it `is_shared`."""
+        return self._executor_for(block, shared).run(block, due, is_shared)
+
+    def _executor_for(self, block: Block, shared: Shared) -> Executor:
         self.network = block.network
         if self._executor is None or block.network.layout != self._layout:
-            with shared.turns.chore():
+            with shared.machine.setup():
                 if block.network.layout != self._layout:
                     self._open_testbed(block.network)
                 executor = Executor(self.testbed, self._planned_vpns(shared.plan), shared)
                 self._executor = self._open.enter_context(executor)
-        self._executor.run(block, due)
+        return self._executor
 
     def _planned_vpns(self, plan: Plan) -> list[VpnChoice]:
         names = {subject.name for subject in plan.subjects}

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from meshbench.execute.ledger import Ledger
+from meshbench.execute.machine import Machine
 from meshbench.execute.observer import Observer
-from meshbench.execute.turns import Turns
-from meshbench.model.network import ImpairMode, Profile
+from meshbench.execute.pauses import PauseWatch
+from meshbench.execute.profile_check import CleanRtts
 from meshbench.model.plan import Plan
 from meshbench.system.tools import Tool
 from meshbench.vpn.builds import Build
@@ -20,8 +21,10 @@ class Shared:
     tools: Mapping[str, Sequence[Tool]]  # for each workload
     ledger: Ledger
     observer: Observer
-    turns: Turns
+    machine: Machine
+    pauses: PauseWatch
     keys: KeyRing = field(default_factory=KeyRing)
     builds: dict[str, Build] = field(default_factory=dict)  # by VPN
     identifying: threading.Lock = field(default_factory=threading.Lock)
-    verified: set[tuple[Profile, ImpairMode]] = field(default_factory=set)  # in some lab
+    # By a network's conditions, once some lab has measured them.
+    verified: dict[tuple[object, ...], CleanRtts] = field(default_factory=dict)

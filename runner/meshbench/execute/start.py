@@ -7,11 +7,13 @@ from meshbench.model.errors import HostError
 from meshbench.model.plan import PlannedTrial
 from meshbench.model.records import MeshRecord, now
 from meshbench.model.trial import ALL_HOSTS
+from meshbench.network.path import Path
 from meshbench.vpn.builds import Build, identify_build
 from meshbench.vpn.detours import detours
 from meshbench.vpn.mesh import Mesh
 from meshbench.workloads.registry import WORKLOADS
 from meshbench.workloads.support.cold_start import start_behind_nat, traversal_of
+from meshbench.workloads.support.stagger import Turn
 from meshbench.workloads.support.work_folder import WorkFolder
 
 
@@ -19,9 +21,10 @@ def bring_up(
     mesh: Mesh,
     first: PlannedTrial,
     folder: WorkFolder,
-    rtt_seconds: float,
+    path: Path,
     shared: Shared,
     is_last: bool,
+    turn: Turn,
 ) -> MeshRecord:
     """After the last start, the checks spoil only the trials on a link that takes a detour."""
     choice, started, clock = mesh.choice, now(), time.monotonic()
@@ -29,7 +32,7 @@ def bring_up(
     error = ""
     try:
         if mesh.is_behind_nat:
-            _start_behind_nat(mesh, first, folder, rtt_seconds)
+            _start_behind_nat(mesh, first, folder, path, turn)
         else:
             mesh.up()
         with shared.identifying:
@@ -61,11 +64,11 @@ def bring_up(
 
 
 def _start_behind_nat(
-    mesh: Mesh, first: PlannedTrial, folder: WorkFolder, rtt_seconds: float
+    mesh: Mesh, first: PlannedTrial, folder: WorkFolder, path: Path, turn: Turn
 ) -> None:
     source, target = first.trial.source, first.trial.target
     if source == ALL_HOSTS:
         source, target, *_ = mesh.measured_hosts
     workload = WORKLOADS[first.trial.workload]
     limit = workload.start_limit(workload.options.model_validate(first.cell.case.settings))
-    start_behind_nat(mesh, folder, (source, target), rtt_seconds, traversal_of(mesh, limit))
+    start_behind_nat(mesh, folder, (source, target), path, traversal_of(mesh, limit), turn)

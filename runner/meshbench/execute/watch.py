@@ -1,87 +1,72 @@
-"""Watches the machines for what would spoil a trial: other work, a pause, or a stall."""
+"""Watches a testbed's machines for what would spoil a trial: other work, other labs, or a pause."""
 
 import contextlib
-import threading
 import time
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
 
-from meshbench.execute.load import Usage, load_between, read_usage
+from meshbench.execute.load import Usage, load_between, pressure_between, read_usage
+from meshbench.execute.pauses import Standstill
+from meshbench.execute.shared import Shared
 from meshbench.judge.spoiling import leaves_room
+from meshbench.model.demand import EXCLUSIVE, Demand
 from meshbench.model.errors import HostError
-from meshbench.model.records import Interference
+from meshbench.model.records import Interference, Sharing
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel
-from meshbench.workloads.probes import witness
 
-_STALL_SECONDS, _PAUSE_SECONDS = 0.05, 1.0
-_TICK_SECONDS = 0.1
 _GLANCE_SECONDS = 0.5
 _PATIENCE_SECONDS = 15
-# Unlike the monotonic clock, it goes on while a Linux machine sleeps.
-_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 @dataclass(frozen=True)
 class Mark:
+    at: float  # on the machine's clock
     usage: dict[str, Usage]
-    gaps: int  # that the lab's witness had seen
-    runner_paused: float
+    standstill: Standstill
+    running: int  # blocks in the run's labs
+    begun: int
 
 
 class Watch:
-    """A context manager. The runner and the lab can each be stopped without the other."""
-
-    def __init__(self, testbed: Testbed, allow_busy: bool = False) -> None:
-        self.allow_busy = allow_busy
+    def __init__(self, testbed: Testbed, shared: Shared) -> None:
         self.stays_busy = False
         self._testbed = testbed
-        self._closing = threading.Event()
-        self._lock = threading.Lock()
-        self._ticked, self._runner_paused = time.clock_gettime(_CLOCK), 0.0
-        self._witness = None
-        if testbed.info.shared_cores:
-            host, source = testbed.hosts[0], Path(witness.__file__).read_text()
-            argv = [host.python, "-I", "-S", "-c", source, str(_STALL_SECONDS)]
-            self._witness = host.start(argv, deadline=None)
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._keep_time, daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._closing.set()
-        if self._witness:
-            self._witness.stop("KILL")
+        self._shared = shared
 
     def mark(self) -> Mark:
-        usage = {}
+        usage, machine = {}, self._shared.machine
 
-        def read(machine: Host) -> None:
+        def read(host: Host) -> None:
             with contextlib.suppress(HostError):  # its trials fail by themselves
-                usage[machine.name] = read_usage(machine)
+                usage[host.name] = read_usage(host)
 
         in_parallel(read, self._testbed.machines)
-        return Mark(usage, len(self._gaps()), self._tick())
+        standstill = self._shared.pauses.read()
+        return Mark(machine.clock.now(), usage, standstill, machine.running, machine.begun)
 
     def was_paused(self, then: Mark) -> bool:
-        is_long = (gap > _PAUSE_SECONDS for gap in self._gaps()[then.gaps :])
-        return any(is_long) or self._tick() > then.runner_paused
+        return self._shared.pauses.read().paused_since(then.standstill) > 0
 
-    def since(self, then: Mark) -> Interference:
-        now = self.mark()
-        gaps = self._gaps()[then.gaps :]
-        paused = sum(gap for gap in gaps if gap > _PAUSE_SECONDS)
+    def since(self, then: Mark, demand: Demand = EXCLUSIVE) -> Interference:
+        now, sharing = self.mark(), None
+        names = sorted(now.usage.keys() & then.usage.keys())
+        loads = [load_between(name, then.usage[name], now.usage[name]) for name in names]
+        if self._testbed.info.shared_cores and loads:
+            load = loads[0]
+            sharing = Sharing(
+                beside=max(0, then.running - 1) + now.begun - then.begun,
+                busy_share=round(load.busy_seconds / (load.cores * load.seconds or 1), 3),
+                pressure=pressure_between(then.usage[load.machine], now.usage[load.machine]),
+                latency_sensitive=demand.is_latency_sensitive,
+                declared=demand.mode != "exclusive",
+            )
+        stalled = now.standstill.labs_stalled - then.standstill.labs_stalled
         return Interference(
-            loads=[
-                load_between(name, then.usage[name], usage)
-                for name, usage in sorted(now.usage.items())
-                if name in then.usage
-            ],
-            paused_seconds=round(max(paused, now.runner_paused - then.runner_paused), 3),
-            stalled_ms=round(1e3 * (sum(gaps) - paused)),
-            busy_allowed=self.allow_busy,
+            loads=loads,
+            paused_seconds=round(max(0, now.standstill.paused_since(then.standstill)), 3),
+            stalled_ms=round(1e3 * max(0, stalled)),
+            busy_allowed=self._shared.plan.allow_busy,
+            sharing=sharing,
         )
 
     def await_room(self) -> None:
@@ -93,19 +78,3 @@ class Watch:
             self.stays_busy = not all(map(leaves_room, self.since(then).loads))
             if not self.stays_busy or time.monotonic() > deadline:
                 return
-
-    def _gaps(self) -> list[float]:
-        said = self._witness.output().split() if self._witness and self._witness.running else []
-        return list(map(float, said))
-
-    def _keep_time(self) -> None:
-        while not self._closing.wait(_TICK_SECONDS):
-            self._tick()
-
-    def _tick(self) -> float:
-        """Returns for how long the runner has been stopped, in all."""
-        with self._lock:
-            last, self._ticked = self._ticked, time.clock_gettime(_CLOCK)
-            if self._ticked - last > _PAUSE_SECONDS:
-                self._runner_paused += self._ticked - last
-            return self._runner_paused

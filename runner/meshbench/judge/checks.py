@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from meshbench.judge.flood import withdraw_capped
+from meshbench.judge.levelling import withdraw_unlevelled
 from meshbench.judge.resources import add_resources
 from meshbench.judge.spoiling import SpoiledError, add_other_load, check_stalls, require_undisturbed
 from meshbench.model.reading import Flow, Reading, TrialError
@@ -54,6 +55,7 @@ def judge(attempt: Attempt) -> Ruling:
         add_resources(attempt, attempt.evidence, reading)
         add_other_load(attempt, reading)
         withdraw_capped(attempt, attempt.evidence, reading)
+        withdraw_unlevelled(attempt, attempt.evidence, reading)
         _check_finite(reading)
     except TrialError as error:
         return Ruling(error.outcome)
@@ -162,8 +164,8 @@ def _check_impairment(attempt: Attempt, evidence: Evidence) -> None:
     if late_ms <= max(_LATE_MS, _LATE_SHARE * evidence.profile_delay_ms):
         return
     behind = f"the emulator fell behind by {late_ms:.1f} ms a packet"
-    if attempt.had_company:
-        raise SpoiledError(f"{behind} beside the run's other labs; it is measured again alone")
+    if attempt.ran_concurrently:
+        raise SpoiledError(f"{behind} beside the run's other labs; it is measured again")
     if machine_was_paused(counters, attempt.elapsed):
         raise SpoiledError(
             f"{behind} while the hypervisor withheld the cores for {counters.stolen_ms:,.0f} ms; "

@@ -6,14 +6,17 @@ from itertools import pairwise
 from statistics import fmean
 
 from meshbench.judge.spoiling import crowding
-from meshbench.model.reading import TOTAL, Reading, Series
-from meshbench.model.records import Attempt, Evidence
+from meshbench.model.reading import TOTAL, Reading, Series, Window
+from meshbench.model.records import Attempt, Command, Evidence
 from meshbench.workloads.support.output import Amount, Count, Printed, commands_of, json_lines
+from meshbench.workloads.support.timeline import ByteTimeline
 
 _VPN_METRICS = ("vpn_cpu", "vpn_memory", "throughput_per_core")
 _SATURATED_PERCENT = 90
 _MIB = 2**20
 _TICK_MS = 10
+# Below both, a VPN's CPU goes to waking up for each packet, and says little of a gigabit's cost.
+_TRICKLE_MBIT, _TRICKLE_CORES = 100, 0.5
 
 
 class _Sample(Printed):
@@ -23,6 +26,7 @@ class _Sample(Printed):
     all_ticks: Count
     cpu_seconds: Amount | None  # None once a process has gone
     resident_bytes: Count | None
+    rx_bytes: Count | None = None  # on the underlay
 
 
 _Span = tuple[_Sample, _Sample]
@@ -42,17 +46,66 @@ def add_resources(attempt: Attempt, evidence: Evidence, reading: Reading) -> Non
             return
     rate = reading.metrics.get("throughput")
     flowing = delivered * 8 / 1e6 / rate if rate else math.inf
-    spans = {host: _while_flowing(samples, flowing) for host, samples in hosts.items()}
+    window = reading.window
+    spans = {each.host: _span(each, hosts[each.host], flowing, window) for each in samplers}
     seconds = max(last.time - first.time for first, last in spans.values())
     reading.metrics["packet_rate"] = evidence.wire_packets / seconds
+    if window:
+        _add_wire(attempt, evidence, window, reading)
     _add_host_cpu(attempt, evidence, list(spans.values()), reading)
     data_plane = attempt.facts.get("data_plane")
     if data_plane == "userspace":
         _add_vpn(hosts, spans, delivered, reading)
+        _withdraw_trickle(reading, delivered * 8 / 1e6 / seconds, len(hosts))
         _add_relay(attempt, flowing, reading)
     elif data_plane == "kernel":
         reason = "this VPN works in the kernel, where its share cannot be told from the host's"
         reading.unavailable |= dict.fromkeys(_VPN_METRICS, reason)
+
+
+def _span(sampler: Command, samples: list[_Sample], seconds: float, window: Window | None) -> _Span:
+    if not window or sampler.began is None:
+        return _while_flowing(samples, seconds)
+    begin = window.begin - sampler.began + samples[0].time
+    inside = [each for each in samples if begin <= each.time <= begin + window.seconds]
+    return (inside[0], inside[-1]) if len(inside) > 1 else _while_flowing(samples, seconds)
+
+
+def _add_wire(attempt: Attempt, evidence: Evidence, window: Window, reading: Reading) -> None:
+    """By what arrived in the window. What was sent includes all that its end left under way."""
+    mbit = 0.0
+    for sampler in (e for role in ("resources", "wire") for e in commands_of(attempt, role)):
+        if sampler.host not in evidence.tunnel:  # a star's hub
+            continue
+        samples = list(json_lines(sampler.stdout, _Sample))
+        counts = [(e.time - samples[0].time, e.rx_bytes) for e in samples if e.rx_bytes is not None]
+        timeline = ByteTimeline(list(counts))
+        if not timeline.is_sound or sampler.began is None:
+            return
+        begin = window.begin - sampler.began
+        mbit += timeline.rate(begin, begin + window.seconds)
+    if not ((devices := evidence.devices) and devices.rx_bytes and (rate := fmean(window.rates))):
+        return
+    # A batch that arrives whole has one header, where a wire carries one for each frame.
+    batched = evidence.wire_packets - devices.tx_packets
+    header = (evidence.wire_bytes - devices.tx_bytes) / batched if batched > 0 else 0
+    hidden = max(0, header) * max(0, evidence.wire_packets - devices.rx_packets)
+    mbit *= 1 + hidden / devices.rx_bytes
+    reading.metrics["wire_ratio"] = mbit / rate
+    if evidence.wire_bytes:
+        reading.metrics["packet_rate"] = (
+            mbit * 1e6 / 8 * evidence.wire_packets / evidence.wire_bytes
+        )
+
+
+def _withdraw_trickle(reading: Reading, mean_mbit: float, hosts: int) -> None:
+    mbit, metric = reading.metrics.get("throughput", mean_mbit), "throughput_per_core"
+    is_trickle = mbit < _TRICKLE_MBIT and reading.metrics.get("vpn_cpu", 0) < _TRICKLE_CORES * hosts
+    if is_trickle and reading.metrics.pop(metric, None) is not None:
+        reading.series = [each for each in reading.series if each.metric != metric]
+        reading.unavailable[metric] = (
+            f"under {_TRICKLE_MBIT} Mbit/s it says nothing of a gigabit; measure it on a clean link"
+        )
 
 
 def _while_flowing(samples: list[_Sample], seconds: float) -> _Span:
@@ -72,8 +125,8 @@ def _used(span: _Span) -> float:
 def _add_host_cpu(
     attempt: Attempt, evidence: Evidence, spans: list[_Span], reading: Reading
 ) -> None:
-    if attempt.had_company:
-        reading.unavailable["host_cpu"] = "other labs used the same cores. --jobs 1 measures it"
+    if attempt.sharing and (attempt.sharing.declared or attempt.sharing.beside):
+        reading.unavailable["host_cpu"] = "the network set the pace, so labs may share the cores"
         return
     loads = []
     for first, last in spans:
@@ -120,6 +173,8 @@ def _add_vpn(
         "vpn_memory": peak_mib,
         "throughput_per_core": delivered * 8 / 1e6 / cpu_seconds,
     }
+    if reading.window and cores > 0:
+        reading.metrics["throughput_per_core"] = fmean(reading.window.rates) / cores
 
 
 def _add_relay(attempt: Attempt, flowing: float, reading: Reading) -> None:
@@ -131,7 +186,7 @@ def _add_relay(attempt: Attempt, flowing: float, reading: Reading) -> None:
             return
         began = used[0][0]
         rates = [(b[0] - began, (b[1] - a[1]) / (b[0] - a[0])) for a, b in pairwise(used)]
-        span = _while_flowing(samples, flowing)
+        span = _span(sampler, samples, flowing, reading.window)
         reading.metrics["relay_cpu"] = _used(span) / (span[1].time - span[0].time)
         reading.series.append(Series("relay_cpu", rates, sampler.host))
 

@@ -27,7 +27,7 @@ def require_undisturbed(attempt: Attempt) -> None:
             f"the run was stopped, or its machine slept, for {seen.paused_seconds:.0f} s"
         )
     if crowd := crowding_by_labs(attempt):
-        raise SpoiledError(f"{crowd}; it is measured again alone")
+        raise SpoiledError(f"{crowd}; it is measured again")
     if seen and not seen.busy_allowed and (crowd := crowding(attempt)):
         raise SpoiledError(f"{crowd}; end that work, and measure this trial again")
 
@@ -49,12 +49,12 @@ def crowding(attempt: Attempt) -> str:
 
 
 def crowding_by_labs(attempt: Attempt) -> str:
-    sharing = attempt.interference.sharing if attempt.interference else None
+    sharing = attempt.sharing
     if not sharing or not sharing.beside:
         return ""
-    if (sharing.pressure or 0) > _MOST_PRESSURE[sharing.is_delicate]:
+    if (sharing.pressure or 0) > _MOST_PRESSURE[sharing.latency_sensitive]:
         return f"beside the run's other labs, work waited {sharing.pressure:.0%} of the time"
-    if sharing.busy_share > _MOST_BUSY[sharing.is_delicate]:
+    if sharing.busy_share > _MOST_BUSY[sharing.latency_sensitive]:
         return f"beside the run's other labs, the cores were {sharing.busy_share:.0%} busy"
     return ""
 
@@ -85,6 +85,5 @@ def add_other_load(attempt: Attempt, reading: Reading) -> None:
     loads = attempt.interference.loads if attempt.interference else []
     if cores := [(e.other_seconds + e.stolen_seconds) / e.seconds for e in loads if e.seconds]:
         reading.metrics["other_load"] = max(cores)
-    sharing = attempt.interference.sharing if attempt.interference else None
-    if sharing and sharing.pressure is not None:
+    if (sharing := attempt.sharing) and sharing.pressure is not None:
         reading.metrics["cpu_pressure"] = 100 * sharing.pressure

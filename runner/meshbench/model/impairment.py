@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 DISTRIBUTIONS = ("uniform", "normal", "pareto", "paretonormal")
 FARTHEST_DRAW = 4  # times the jitter, where netem's tables end
+WIRE_MS = 0.3  # one way, through a switch and two network cards
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Impairment:
     rate_mbit: float | None = None
     limit: int | None = None
     ordered: bool = False  # a packet waits for those ahead of it, whatever its jitter
+    wire_ms: float = 0.0  # added to every packet, even to one that skips the delay
     reverse: "Impairment | None" = None  # against the ring's direction, where that differs
     # Each keyword with its values as they were written, for labels.
     clauses: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
@@ -53,6 +55,22 @@ class Impairment:
     def touches_packets(self) -> bool:
         own = self.delay_ms or self.jitter_ms or self.loss.probability or self.burst_loss
         return bool(own or self.tampers or (self.reverse and self.reverse.touches_packets))
+
+    @property
+    def needs_wire(self) -> bool:
+        """Whether it lets packets through all but undelayed.
+
+        Linux waits for reordered packets in steps of a quarter of the least round trip. Where that
+        is next to nothing, a tunnel that adds to it beats the link under it.
+        """
+        return self.touches_packets and any(
+            each.reorder.probability or each.delay_ms - each._reach_ms < WIRE_MS
+            for each in self.directions
+        )
+
+    def with_wire(self, wire_ms: float) -> "Impairment":
+        reverse = self.reverse and self.reverse.with_wire(wire_ms)
+        return replace(self, wire_ms=wire_ms, reverse=reverse)
 
     @property
     def tampers(self) -> bool:
@@ -69,18 +87,20 @@ class Impairment:
 
     @property
     def longest_delay_ms(self) -> float:
-        return self.delay_ms + self.jitter_ms * (
-            1 if self.distribution == "uniform" else FARTHEST_DRAW
-        )
+        return self.wire_ms + self.delay_ms + self._reach_ms
+
+    @property
+    def _reach_ms(self) -> float:
+        return self.jitter_ms * (1 if self.distribution == "uniform" else FARTHEST_DRAW)
 
     def delay_line_packets(self, link_mbit: float) -> int:
         """Room for all that can be under way, even in small packets: netem's own 1,000 is not."""
         return 10_000 + int(link_mbit * 1e3 * self.longest_delay_ms / 8 / 500)
 
     def tc_words(self, link_mbit: float) -> list[str]:
-        """Arguments for `tc qdisc ... netem`, without the link's rate and queue."""
+        """Arguments for `tc qdisc ... netem`, without the link's wire, rate and queue."""
         words = ["limit", str(self.delay_line_packets(link_mbit))]
-        if self.longest_delay_ms:
+        if self.delay_ms or self.jitter_ms:
             words += ["delay", f"{self.delay_ms * 1e3:.0f}us", f"{self.jitter_ms * 1e3:.0f}us"]
             words += _percents(self.delay_correlation)
         if self.distribution != "uniform":

@@ -83,6 +83,7 @@ HEADLINE_METRICS: dict[str, tuple[str, ...]] = {
     "qperf": ("tcp_latency", "udp_latency", "throughput"),
     "rist": ("delivered",),
     "nix-cache": ("download_time",),
+    "transfer": ("download_time",),
     "loaded-latency": ("rtt_p99", "rtt_p50"),
     "traversal": ("direct",),
     "recovery": ("downtime",),

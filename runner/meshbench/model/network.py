@@ -51,6 +51,11 @@ class Network(Record):
     nodes: Annotated[tuple[Node, ...], Field(min_length=2, max_length=MAX_HOSTS)]  # in ring order
     profile: Profile = Profile()
     impair: ImpairMode = "packets"
+    wire_ms: Annotated[float, Field(ge=0, le=10)] = 0.0  # that the rig adds, for want of a real one
+
+    @property
+    def impairment(self) -> Impairment:
+        return self.profile.impairment.with_wire(self.wire_ms)
 
     @property
     def hosts(self) -> list[str]:
@@ -71,6 +76,11 @@ class Network(Record):
         """As `A/B`, where further members take those two in turn. Empty for the flat network."""
         names = [each.name for each in self.accesses]
         return "/".join(names[:2] if names[2:] == names[:-2] else names)
+
+    @property
+    def conditions(self) -> tuple[object, ...]:
+        """Networks that have this in common are impaired alike."""
+        return (self.profile, self.impair, self.wire_ms)
 
     @property
     def layout(self) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from meshbench.model.demand import EXCLUSIVE, Demand, Mode
 from meshbench.model.network import NETWORK_SETTINGS, ImpairMode, Network, Profile
 from meshbench.model.settings import Record, Setting, Settings, spell_settings
 from meshbench.model.subject import Subject
@@ -66,6 +67,7 @@ class Step(Record):
     target: str
     repeat: int
     estimated_seconds: float
+    demand: Demand = EXCLUSIVE
 
 
 class Block(Record):
@@ -84,6 +86,11 @@ class Block(Record):
             raise ValueError(f"{min(strangers)!r} cannot be an end of a trial in this network")
         return self
 
+    @property
+    def mode(self) -> Mode:
+        first, *others = {step.demand.mode for step in self.steps}
+        return "exclusive" if others else first
+
 
 @dataclass(frozen=True)
 class PlannedTrial:
@@ -92,6 +99,7 @@ class PlannedTrial:
     cell: Cell
     trial: Trial
     estimated_seconds: float
+    demand: Demand
 
 
 class Shard(Record):
@@ -124,7 +132,8 @@ class Plan(Record):
             for step in block.steps:
                 cell = Cell(block.subject, block.network, block.tuning, step.case)
                 trial = cell.trial(step.source, step.target, step.repeat)
-                trials.append(PlannedTrial(len(trials), block, cell, trial, step.estimated_seconds))
+                needs = (step.estimated_seconds, step.demand)
+                trials.append(PlannedTrial(len(trials), block, cell, trial, *needs))
         return trials
 
     @cached_property

@@ -25,6 +25,16 @@ class Series:
     label: str = ""  # the host or link, where a trial has several
 
 
+@dataclass(frozen=True)
+class Window:
+    """The part of a transfer that its rate is of."""
+
+    begin: float  # on the runner's clock
+    seconds: float
+    rates: list[float]  # Mbit/s in each of its equal parts
+    is_warmed_up: bool
+
+
 @dataclass
 class Reading:
     metrics: dict[str, float]
@@ -33,6 +43,8 @@ class Reading:
     unavailable: dict[str, str] = field(default_factory=dict)  # metric: why it has no value
     notes: list[str] = field(default_factory=list)
     exceeded: dict[str, float] = field(default_factory=dict)  # metric: what it is known to be over
+    below: dict[str, float] = field(default_factory=dict)  # likewise, under
+    window: Window | None = None
     path: str = ""  # where that is a finding, and not a condition
 
 

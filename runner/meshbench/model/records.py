@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from typing import Literal
 
+from pydantic import AliasChoices, Field
+
 from meshbench.model.bottleneck import Bottleneck
 from meshbench.model.settings import Record, Setting
 from meshbench.model.trial import CellKey, Outcome, Trial
@@ -84,6 +86,7 @@ class Evidence(Record):
     underlay: list[Traffic]  # an offload batch counts as one packet here
     wire_bytes: int = 0  # sent by the trial's hosts, as frames
     wire_packets: int = 0
+    devices: Counters | None = None  # of their underlay devices, to which a batch is one packet
     impairment: ImpairmentCounters
     profile_delay_ms: float = 0.0
     relayed: list[str] = []  # links that the VPN itself does not call direct
@@ -106,10 +109,13 @@ class Load(Record):
 class Sharing(Record):
     """The lab's machine during an attempt, which the run's other labs may have used too."""
 
-    beside: int  # trials and chores of theirs that overlapped with it
+    beside: int  # starts of theirs that overlapped with it
     busy_share: float  # of all cores
     pressure: float | None  # the share of time in which work waited for a core, if the kernel says
-    is_delicate: bool = True  # it times milliseconds, and not a VPN's timers
+    latency_sensitive: bool = Field(
+        default=True, validation_alias=AliasChoices("latency_sensitive", "is_delicate")
+    )
+    declared: bool = False  # its plan lets it share the machine, whatever --jobs was
 
 
 class Interference(Record):
@@ -137,10 +143,13 @@ class Attempt(Record):
     final: bool = True  # false if another attempt was to follow at once
 
     @property
-    def had_company(self) -> bool:
-        """Of the run's other labs."""
-        sharing = self.interference and self.interference.sharing
-        return bool(sharing and sharing.beside)
+    def sharing(self) -> Sharing | None:
+        return self.interference.sharing if self.interference else None
+
+    @property
+    def ran_concurrently(self) -> bool:
+        """With the run's other labs."""
+        return bool(self.sharing and self.sharing.beside)
 
 
 class MeshRecord(Record):

@@ -43,7 +43,7 @@ class Emulator:
         self._is_constant = not (netem.jitter_ms or netem.reorder.probability or netem.reverse)
         self._loses = bool(netem.loss.probability or netem.burst_loss)
         self._last_due = {queue: 0.0 for queue, each in enumerate(served) if each.ordered}
-        self._delay = netem.delay_ms / 1e3
+        self._delay = (netem.wire_ms + netem.delay_ms) / 1e3
         # When it is due, its place in line, the verdict, and how many packets that is for.
         self._held: list[tuple[float, int, bytes, int]] = []
         self._latest_arrival = 0.0

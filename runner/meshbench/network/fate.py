@@ -17,7 +17,7 @@ def fate_drawer(netem: Impairment, rng: random.Random) -> Callable[[], float | N
     skips_delay = event_drawer(netem.reorder, rng)
     uniform = _correlated(netem.delay_correlation, rng)
     earliest = (netem.delay_ms - netem.jitter_ms) / 1e3
-    spread = 2 * netem.jitter_ms / 1e3
+    spread, wire = 2 * netem.jitter_ms / 1e3, netem.wire_ms / 1e3
     table = deviations(netem.distribution)
     loses, reorders = bool(burst or netem.loss.probability), bool(netem.reorder.probability)
 
@@ -25,15 +25,15 @@ def fate_drawer(netem: Impairment, rng: random.Random) -> Callable[[], float | N
         if loses and is_lost():
             return None
         if reorders and skips_delay():
-            return 0.0
+            return wire
         if not spread:
-            return earliest
+            return wire + earliest
         if table:
             deviation = table[int(uniform() * 2**32) % len(table)]
-            return max(0.0, (netem.delay_ms + netem.jitter_ms * deviation) / 1e3)
+            return wire + max(0.0, (netem.delay_ms + netem.jitter_ms * deviation) / 1e3)
         # netem takes a 32-bit draw modulo the spread in nanoseconds, which undoes most correlation.
         delay = earliest + (uniform() * 2**32 / 1e9) % spread
-        return delay if delay > 0 else 0.0
+        return wire + delay if delay > 0 else wire
 
     return draw
 

@@ -34,7 +34,8 @@ def predict(netem: Impairment) -> Prediction:
         loss = in_burst * burst.loss_in_burst + (1 - in_burst) * burst.loss_otherwise
         memory = max(0.0, 1 - burst.enter - burst.leave)
     clustering = (1 + memory) / max(1 - memory, 1e-3)
-    return Prediction(mean, math.sqrt(max(0.0, mean_square - mean**2)), loss, clustering)
+    deviation = math.sqrt(max(0.0, mean_square - mean**2))
+    return Prediction(netem.wire_ms + mean, deviation, loss, clustering)
 
 
 @cache
@@ -48,7 +49,7 @@ def ordered_delay_ms(netem: Impairment, gap_ms: float) -> float:
         )
         delay = max(0.0, own, delay - gap_ms)
         total += delay
-    return total / (_DRAWS // 10)
+    return netem.wire_ms + total / (_DRAWS // 10)
 
 
 def _clipped_uniform_moments(delay: float, jitter: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""A profile as a chain of the kernel's qdiscs: loss, then delay, then the link's queue.
+"""A profile as a chain of the kernel's qdiscs: loss and the wire, then delay, then the queue.
 
 One netem would do both, but it has a single counter for the loss that was asked for and for its
 own overflow. In a chain, each qdisc counts its own drops and those of all that follow it. A profile
@@ -38,7 +38,7 @@ def chain_commands(
         if impairs and one_way.duplicate:  # the kernel lets such a netem have no other beside it
             stages[handles[0]] = ["netem", *one_way.tc_words(link_mbit)]
         elif impairs:
-            loss = Impairment(loss=one_way.loss, burst_loss=one_way.burst_loss)
+            loss = Impairment(one_way.wire_ms, loss=one_way.loss, burst_loss=one_way.burst_loss)
             delay = replace(one_way, loss=Chance(), burst_loss=None)
             stages[handles[0]] = ["netem", *loss.tc_words(link_mbit), "limit", str(_NO_LIMIT)]
             stages[handles[1]] = ["netem", *delay.tc_words(link_mbit)]
@@ -61,6 +61,21 @@ def chain_commands(
         *chain(netem.reverse, "parent 9:2", _REVERSE),
         *(f"filter add dev {device} parent 9: {each} classid 9:2" for each in reverse_filters),
     ]
+
+
+def ingress_wire_commands(device: str, netem: Impairment, link_mbit: float) -> list[str]:
+    """The wire of a profile that duplicates, whose chain has no room for it. It needs an IFB."""
+    wire, aside = " ".join(Impairment(netem.wire_ms).tc_words(link_mbit)), wire_device(device)
+    return [
+        f"qdisc add dev {aside} root handle 7: netem {wire}",
+        f"qdisc add dev {device} ingress",
+        f"filter add dev {device} ingress u32 match u32 0 0 "
+        f"action mirred egress redirect dev {aside}",
+    ]
+
+
+def wire_device(device: str) -> str:
+    return f"wire-{device}"
 
 
 def chain_counters(qdiscs: Iterable[Mapping[str, Any]]) -> ImpairmentCounters:

@@ -71,7 +71,8 @@ def probing(netem: Impairment) -> Probing:
     slowest = min(each.rate_mbit or math.inf for each in netem.directions)
     paced = 4 * _PROBE_BITS / (slowest * 1e6)
     interval = math.ceil(max(_INTERVAL_SECONDS, paced) * 1e3) / 1e3
-    return Probing(count if netem.touches_packets else 100, interval)
+    is_random = expected.loss or expected.rtt_deviation_ms or netem.tampers
+    return Probing(count if is_random else 100, interval)
 
 
 def is_shaped(netem: Impairment) -> bool:

@@ -2,12 +2,16 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from functools import cache
 
 from meshbench.catalog.choice import VpnChoice
+from meshbench.model.demand import Mode
 from meshbench.model.network import Network
-from meshbench.model.plan import Plan
+from meshbench.model.plan import Plan, PlannedTrial
+from meshbench.network.path import path_of
 from meshbench.network.verification import expectation, verification_seconds
+from meshbench.plan.capacity import Capacity
 from meshbench.plan.cases import WorkloadChoice
 from meshbench.system.host import PARALLEL_CHORES
 
@@ -16,6 +20,7 @@ _COUNTERS_SECONDS = 0.1
 _LAB_SECONDS_PER_HOST = 0.04
 _NAT_SECONDS = 0.8  # to build and probe the gateways
 _METER_SECONDS = 2.0
+_BURST_CORE_SECONDS = 1.5  # for which a start and a stop hold their turns
 _MESH_ROUND_TRIPS = 8
 _REPORT_SECONDS, _REPORT_SECONDS_PER_EXPERIMENT = 2.5, 0.2
 _RESEND_SECONDS = 0.3  # what a lost packet costs a handshake, on average
@@ -24,17 +29,42 @@ _SYN_RESEND_SECONDS = 1.0  # TCP's first timeout, before it knows the RTT
 _expected = cache(expectation)
 
 
-def estimated_seconds(plan: Plan) -> float:
-    """From the command to the report, in one lab. Under --precision, at most."""
-    seconds = _START_SECONDS + sum(planned.estimated_seconds for planned in plan.own_trials)
-    networks = [each.block.network for each in plan.own_trials]
-    for _, (first, *_) in itertools.groupby(networks, lambda each: each.layout):
-        seconds += len(first.nodes) * _LAB_SECONDS_PER_HOST + _NAT_SECONDS * bool(first.accesses)
-    for _, (first, *_) in itertools.groupby(networks, lambda n: (n.layout, n.profile, n.impair)):
-        rounds = math.ceil(len(first.nodes) / PARALLEL_CHORES)
-        seconds += rounds * verification_seconds(first.profile.impairment)
+def estimated_seconds(plan: Plan, capacity: Capacity, trials: Sequence[PlannedTrial] = ()) -> float:
+    """From the command to the report, for those trials or all. Under --precision, at most."""
+    trials = trials or plan.own_trials
+    blocks = [list(own) for _, own in itertools.groupby(trials, lambda each: id(each.block))]
+    networks = [own[0].block.network for own in blocks]
+    seconds = _START_SECONDS
+    for first in range(0, len(blocks), capacity.round_size):
+        modes: dict[Mode, list[list[PlannedTrial]]] = {}
+        for own in blocks[first : first + capacity.round_size]:
+            modes.setdefault(own[0].block.mode, []).append(own)
+        seconds += sum(_together(mode, own, capacity) for mode, own in modes.items())
+    for _, (network, *_) in itertools.groupby(networks, lambda each: each.layout):
+        seconds += len(network.nodes) * _LAB_SECONDS_PER_HOST + _NAT_SECONDS * bool(
+            network.accesses
+        )
+    for network in {each.conditions: each for each in networks}.values():
+        rounds = math.ceil(len(network.nodes) / PARALLEL_CHORES)
+        seconds += rounds * verification_seconds(network.impairment)
     experiments = {planned.trial.cell[3:] for planned in plan.trials}
     return seconds + _REPORT_SECONDS + _REPORT_SECONDS_PER_EXPERIMENT * len(experiments)
+
+
+def _together(mode: Mode, blocks: list[list[PlannedTrial]], capacity: Capacity) -> float:
+    """Whichever runs out first: the labs, or the cores that the trials and their starts need."""
+    lengths = [sum(each.estimated_seconds for each in own) for own in blocks]
+    if mode == "exclusive" or capacity.labs == 1:
+        return sum(lengths)
+    busy = sum(each.estimated_seconds * each.demand.cores for own in blocks for each in own)
+    starts = len(blocks) * _BURST_CORE_SECONDS
+    if mode == "traffic":
+        by_cores = max(busy / capacity.traffic_cores, starts / capacity.cores)
+    else:
+        by_cores = (busy + starts) / capacity.cores
+    # The last lab to begin still has its whole block before it.
+    tail = lengths[-1] / 2 if len(lengths) > 1 else 0
+    return max(*lengths, sum(lengths) / capacity.labs + tail, by_cores + tail)
 
 
 def mesh_seconds(vpn: VpnChoice, network: Network) -> float:
@@ -57,6 +87,7 @@ def trial_seconds(choice: WorkloadChoice, vpn: VpnChoice, network: Network) -> f
     exchanges += workload.handshakes(options) * lost * (_SYN_RESEND_SECONDS - _RESEND_SECONDS)
     restarts = workload.restarted_share * mesh_seconds(vpn, network)
     counters = _COUNTERS_SECONDS * (len(network.nodes) / 2 if workload.links == "all" else 1)
+    exchanges += path_of(network).transfer_seconds(workload.moved_megabytes(options))
     return workload.estimate(options) + exchanges + restarts + counters
 
 

@@ -13,6 +13,7 @@ from meshbench.catalog.loading import Catalog, load_catalog
 from meshbench.catalog.render import check_node
 from meshbench.model.access import Access
 from meshbench.model.errors import BadInputError
+from meshbench.model.impairment import WIRE_MS
 from meshbench.model.names import Spec
 from meshbench.model.network import Network, Profile, largest, nodes_of
 from meshbench.model.plan import Shard
@@ -60,6 +61,7 @@ class Request:
     study: Study | None
     modules: Sequence[Path]
     skipped: dict[str, str]
+    own_rtt: float = 0.0  # seconds between real hosts, without any profile
     budget: float | None = None  # seconds, after which a gate begins nothing more
 
     @property
@@ -157,7 +159,8 @@ def _part(
     chosen: Selection, preset: Preset, rings: list[Sequence[str]], rig: Rig, catalog: Catalog
 ) -> Part:
     workloads = _workloads(chosen, preset)
-    networks = _networks(chosen, chosen.profiles or [choose_profile("baseline", catalog)], rings)
+    profiles = chosen.profiles or [choose_profile("baseline", catalog)]
+    networks = _networks(chosen, profiles, rings, rig)
     if not rig.makes_nat:
         return dict.fromkeys(networks, workloads)
     if chosen.nats:
@@ -227,7 +230,7 @@ def _behind(networks: list[Network], pairs: Sequence[NatPair | None]) -> list[Ne
 
 
 def _networks(
-    chosen: Selection, profiles: Sequence[Profile], rings: list[Sequence[str]]
+    chosen: Selection, profiles: Sequence[Profile], rings: list[Sequence[str]], rig: Rig
 ) -> list[Network]:
     if "relayed" in chosen.paths and min(map(len, rings)) < 3:
         raise BadInputError("--path relayed needs three hosts or more: two ends and the relay.")
@@ -243,8 +246,12 @@ def _networks(
             f"These profiles, hosts and cores are over the limit of {MAX_TRIALS:,} trials. "
             "Narrow them, or split the run."
         )
+    wires = {
+        each: WIRE_MS if each.impairment.needs_wire and not rig.has_wires else 0
+        for each in profiles
+    }
     return [
-        Network(nodes=nodes_of(hosts, *hub), profile=profile, impair=mode)
+        Network(nodes=nodes_of(hosts, *hub), profile=profile, impair=mode, wire_ms=wires[profile])
         for profile, hosts, mode, hub in itertools.product(*factors)
     ]
 

@@ -9,18 +9,25 @@ from typing import Any
 
 from meshbench.catalog.choice import VpnChoice
 from meshbench.catalog.remedies import remedy_for_all
+from meshbench.model.demand import EXCLUSIVE, Mode
 from meshbench.model.errors import BadInputError, MissingRequirementError
 from meshbench.model.network import Link, Network, Profile
 from meshbench.model.plan import Block, Plan, Step
 from meshbench.model.trial import ALL_HOSTS
 from meshbench.model.tuning import Tuning
+from meshbench.network.path import path_of
 from meshbench.plan.availability import Availability
 from meshbench.plan.cases import WorkloadChoice
 from meshbench.plan.estimates import mesh_seconds, trial_seconds
 from meshbench.plan.options import MAX_TRIALS
+from meshbench.plan.presets import FEWEST_STARTS
 from meshbench.plan.request import Part, Request
 from meshbench.system.host import ItemT, ring
 from meshbench.workloads.base import Workload
+from meshbench.workloads.registry import WORKLOADS
+
+_WORTH_A_START_SECONDS = 5
+_MOST_HOSTS_IN_SHARED_LAB = 5  # a larger one keeps the cores busy just by starting
 
 Start = tuple[int, VpnChoice, Network, Tuning]  # with its repeat
 
@@ -35,11 +42,14 @@ def make_plan(request: Request, available: Availability) -> Plan:
     rng = random.Random(request.seed)
     blocks: list[Block] = []
     size = 0
+    has_star = any(vpn.is_star(len(each.nodes)) for vpn in vpns for each in request.networks)
     for start, group in (each for part in parts for each in _starts(request, vpns, part, rng)):
-        if steps := list(_steps(request, group, start)):
+        steps = list(_steps(request, group, start, has_star))
+        for own in _by_mode(steps):
             _, vpn, network, tuning = start
+            own = _with_the_start(own, vpn, network)
             shared = {"subject": vpn.subject, "network": network, "tuning": tuning}
-            blocks.append(Block(number=len(blocks), steps=steps, **shared))
+            blocks.append(Block(number=len(blocks), steps=own, **shared))
         if (size := size + len(steps)) > MAX_TRIALS:
             raise _too_large(request)
     if not blocks:
@@ -153,39 +163,73 @@ def _groups(workloads: list[WorkloadChoice]) -> list[list[WorkloadChoice]]:
     return [*filter(None, [together]), *([each] for each in workloads if each.workload.own_start)]
 
 
-def _steps(request: Request, workloads: list[WorkloadChoice], start: Start) -> Iterator[Step]:
+def _by_mode(steps: list[Step]) -> list[list[Step]]:
+    """Trials that share the machine in different ways get a start each, where that saves time."""
+    modes: dict[Mode, list[Step]] = {}
+    for step in steps:
+        modes.setdefault(step.demand.mode, []).append(step)
+    brief = [
+        mode
+        for mode, own in modes.items()
+        if sum(step.estimated_seconds for step in own) < _WORTH_A_START_SECONDS
+    ]
+    merged = {"exclusive", *brief} if "exclusive" in modes else set()
+    together = [step for step in steps if step.demand.mode in merged]
+    return [*filter(None, [together]), *(own for mode, own in modes.items() if mode not in merged)]
+
+
+def _with_the_start(steps: list[Step], vpn: VpnChoice, network: Network) -> list[Step]:
+    """Each estimate with its wait: for the mesh, or before a kill until the handshakes are old."""
+    waiting, hold = mesh_seconds(vpn, network), vpn.module.vpn.handshake_hold if vpn.module else 0
+    age, timed = 0.0, []  # of the mesh, since it last came together
+    for step in steps:
+        if WORKLOADS[step.case.workload].kills_vpn:
+            waiting, age = waiting + max(0.0, hold - age), 0.0
+        seconds = round(step.estimated_seconds + waiting, 2)
+        timed.append(step.model_copy(update={"estimated_seconds": seconds}))
+        waiting, age = 0.0, age + step.estimated_seconds
+    return timed
+
+
+def _steps(
+    request: Request, workloads: list[WorkloadChoice], start: Start, has_star: bool
+) -> Iterator[Step]:
     repeat, vpn, network, tuning = start
-    waiting = mesh_seconds(vpn, network)
-    hold = vpn.module.vpn.handshake_hold if vpn.module else 0
-    age = 0.0  # of the mesh, since it last came together
-    tuned = [each.with_congestion_control(tuning.congestion_control) for each in workloads]
+    path = path_of(network, request.own_rtt)
+    may_share = bool(request.rig.local_machines) and len(network.nodes) <= _MOST_HOSTS_IN_SHARED_LAB
+    tuned = [each.with_congestion_control(tuning.congestion_control).on(path) for each in workloads]
     for choice in {each.key: each for each in tuned}.values():
         if vpn.module is None and not choice.workload.suits_bare_link(choice.options):
             continue
-        for source, target in _links(request, choice.workload, start):
-            if choice.workload.kills_vpn:  # once the handshakes are old
-                waiting, age = waiting + max(0.0, hold - age), 0.0
-            seconds = trial_seconds(choice, vpn, network)
+        for source, target in _links(request, choice.workload, start, has_star):
             yield Step(
                 case=choice.case,
                 source=source,
                 target=target,
                 repeat=repeat,
-                estimated_seconds=round(seconds + waiting, 2),
+                estimated_seconds=trial_seconds(choice, vpn, network),
+                demand=choice.workload.demand(choice.options, path) if may_share else EXCLUSIVE,
             )
-            waiting, age = 0.0, age + seconds
 
 
-def _links(request: Request, workload: Workload[Any], start: Start) -> list[Link]:
+def _links(request: Request, workload: Workload[Any], start: Start, has_star: bool) -> list[Link]:
     """Those that one start measures. More starts say more than more trials in each."""
     repeat, vpn, network, _ = start
     # A star's links to its hub have one leg, and would flatter it.
     hosts = network.hosts
     spares_hub = vpn.is_star(len(hosts)) or (request.members_only and len(hosts) > 2)
     ends = hosts[1:] if spares_hub else network.ends
-    links = ring(ends)[: request.links]
-    if not (request.preset.repeats_all or workload.links in ("each", "either-way")):
-        if repeat > 1 and not request.repeats:
+    links = ring(ends)
+    has_every_link = request.preset.repeats_all or workload.links in ("each", "either-way")
+    in_each_start = request.preset.starts == 1 or request.repeats
+    if has_star and not (
+        request.members_only or (has_every_link and in_each_start and not request.links)
+    ):
+        # VPNs are compared on the links that they have in common.
+        links = [each for each in ring(network.ends) if hosts[0] not in each] or links
+    links = links[: request.links]
+    if not has_every_link:
+        if repeat > FEWEST_STARTS and not request.repeats:
             return []
         links = [links[workload.quick_link % len(links)]]
     if workload.links in ("members", "either-way"):

@@ -12,7 +12,7 @@ from meshbench.model.settings import Record
 from meshbench.model.subject import Subject
 from meshbench.model.tuning import Tuning
 
-FORMAT_VERSION = 3  # format 2 is this one without NAT, and is read as it stands
+FORMAT_VERSION = 4  # formats 2 and 3 only lack fields, and are read as they stand
 
 # In the file, a block has the index of each of these in the plan's list of them.
 _SHARED = {"subject": "subjects", "network": "networks", "tuning": "tunings"}

@@ -30,8 +30,14 @@ class Rig(ABC):
     host_names: Sequence[str]  # of all that it can give, in ring order
     usual_size: int
     makes_nat = True  # otherwise its hosts are behind whatever they are behind
+    has_wires = True  # real ones, which take time
     targets: Sequence[str] = ()  # the values of --host that choose it again
     local_machines: Sequence[Host] = ()  # which can be asked for their programs beforehand
+
+    @property
+    def cores(self) -> int:
+        """That its testbeds share, if it has several at once."""
+        return 1
 
     @abstractmethod
     def describe(self, network: Network) -> str: ...

@@ -108,6 +108,9 @@ class Host(ABC):
             raise HostError(f"{self.name}: {argv[0]} exited with {done.returncode}: {said}")
         return done.stdout.decode(errors="replace")
 
+    def is_listening(self, protocol: Literal["tcp", "udp"], port: int) -> bool:
+        return bool(self.succeed(["ss", "-Hln", f"--{protocol}", f"sport = :{port}"]))
+
     def start(self, argv: Sequence[str], *, deadline: float | None, role: str = "") -> "Job":
         return Job(self, argv, deadline, role)
 

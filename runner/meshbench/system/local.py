@@ -1,6 +1,7 @@
 """This machine as a host, to see what a lab on it would find."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 
 from meshbench.system.host import Host
@@ -8,6 +9,8 @@ from meshbench.system.tools import search_path
 
 
 class ThisMachine(Host):
+    python = sys.executable
+
     def __init__(self) -> None:
         super().__init__("this machine", 0, "127.0.0.1", "lo")
 

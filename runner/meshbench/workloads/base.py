@@ -1,11 +1,13 @@
 """The interface that every workload implements."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from meshbench.model.demand import EXCLUSIVE, Demand
 from meshbench.model.events import Event
 from meshbench.model.metrics import Metric
 from meshbench.model.reading import Reading, TrialError
@@ -13,6 +15,7 @@ from meshbench.model.records import Attempt
 from meshbench.model.settings import Settings
 from meshbench.model.trial import Status
 from meshbench.model.validation import explain
+from meshbench.network.path import Path
 from meshbench.system.tools import Tool
 from meshbench.workloads.support.scope import TrialScope
 
@@ -31,8 +34,19 @@ class Options(BaseModel):
     )
 
 
-class TimedOptions(Options):
+class BulkOptions(Options):
+    """Of a transfer whose rate is taken over `duration`, once `warmup` has passed."""
+
     duration: Seconds = 2
+    warmup: Annotated[int, Field(ge=0, le=MAX_SECONDS)] = 0  # with none, the ramp is included
+
+    @property
+    def seconds(self) -> int:
+        """In all. iperf3 and qperf take whole ones."""
+        return math.ceil(self.warmup + self.duration)
+
+    def lengths_on(self, path: Path, is_precise: bool = False) -> Settings:
+        return {"warmup": path.warmup, "duration": max(self.duration, path.window(is_precise))}
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -54,8 +68,6 @@ class Workload(ABC, Generic[OptionsT]):
     own_start: ClassVar[bool] = False  # each trial needs a start of the VPN to itself
     reads_the_start: ClassVar[bool] = False  # one of its metrics is timed during the start
     times_the_start: ClassVar[bool] = False  # and it measures nothing but that
-    times_a_restart: ClassVar[bool] = False
-    timer_bound: ClassVar[bool] = False  # a millisecond more or less changes none of its values
     when_unreachable: ClassVar[Mapping[str, float]] = {}  # what that finding itself says
     quick_link: ClassVar[int] = 0  # which link of the ring "one" means
     quick_case: ClassVar[int] = 0  # its one case in a quick run that names no workload
@@ -65,7 +77,7 @@ class Workload(ABC, Generic[OptionsT]):
     only_when_named: ClassVar[bool] = False
     events: ClassVar[Sequence[type[Event]]] = ()  # which the rig must be able to apply
     # Settings that change how long a trial takes and not what it measures, so make no variant.
-    lengths: ClassVar[Sequence[str]] = ("duration", "limit")
+    lengths: ClassVar[Sequence[str]] = ("duration", "warmup", "limit")
     verbatim: ClassVar[Sequence[str]] = ()  # settings whose letter case matters
     # For a workload from another package: metrics of its own, and the one that ranks it.
     metrics: ClassVar[Mapping[str, Metric]] = {}
@@ -74,6 +86,14 @@ class Workload(ABC, Generic[OptionsT]):
     @abstractmethod
     def estimate(self, options: OptionsT) -> float:
         """Seconds for one trial, on a link without delay."""
+
+    def fitted(self, options: OptionsT, path: Path) -> Settings:
+        """Its settings that follow from the network, unless the user gave them."""
+        return options.lengths_on(path) if isinstance(options, BulkOptions) else {}
+
+    def demand(self, options: OptionsT, path: Path) -> Demand:
+        """What it needs of a machine that labs share."""
+        return EXCLUSIVE
 
     def nat(self, options: OptionsT) -> str:
         """The kind that the lab puts the members behind, if the run names none."""
@@ -89,6 +109,10 @@ class Workload(ABC, Generic[OptionsT]):
     def round_trips(self, options: OptionsT) -> float:
         """Exchanges that a trial waits for, one after another, besides its own time."""
         return 7
+
+    def moved_megabytes(self, options: OptionsT) -> float:
+        """Where a trial lasts until a stream has carried them."""
+        return 0
 
     def handshakes(self, options: OptionsT) -> int:
         """Those of its exchanges that open a TCP connection, where there are many."""

@@ -2,9 +2,11 @@
 
 import time
 
+from meshbench.model.demand import WAITING, Demand
 from meshbench.model.reading import Reading, Series, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
+from meshbench.network.path import Path
 from meshbench.system.host import Job, in_parallel
 from meshbench.system.tools import PYTHON
 from meshbench.vpn.contact import Endpoint
@@ -33,7 +35,6 @@ class _RollCall(Printed):
 
 class FullMesh(Workload[FullMeshOptions]):
     name = "full-mesh"
-    times_a_restart = True
     description = "Time from starting the VPN on all hosts until each has heard from every other"
     options = FullMeshOptions
     toolsets = ((PYTHON,),)
@@ -44,6 +45,9 @@ class FullMesh(Workload[FullMeshOptions]):
 
     def estimate(self, options: FullMeshOptions) -> float:
         return 0.2
+
+    def demand(self, options: FullMeshOptions, path: Path) -> Demand:
+        return WAITING
 
     def run(self, scope: TrialScope, options: FullMeshOptions) -> None:
         mesh = scope.mesh
@@ -59,17 +63,18 @@ class FullMesh(Workload[FullMeshOptions]):
             scope.await_ready(job, _ROLE, job.output)
             return job, time.monotonic()
 
-        try:
-            calls = in_parallel(call, scope.ends)
-        finally:
-            started = time.monotonic()
-            mesh.start_on(hub)
-            in_parallel(mesh.start_on, others)
-        scope.facts["head_starts"] = " ".join(
-            f"{job.host.name}={started - ready:.3f}" for job, ready in calls
-        )
-        for job, _ in calls:
-            scope.finish(job)
+        with scope.staggered():
+            try:
+                calls = in_parallel(call, scope.ends)
+            finally:
+                started = time.monotonic()
+                mesh.start_on(hub)
+                in_parallel(mesh.start_on, others)
+            scope.facts["head_starts"] = " ".join(
+                f"{job.host.name}={started - ready:.3f}" for job, ready in calls
+            )
+            for job, _ in calls:
+                scope.finish(job)
 
     def parse(self, attempt: Attempt, options: FullMeshOptions) -> Reading:
         try:

@@ -7,9 +7,11 @@ from typing import Annotated
 from pydantic import Field
 
 from meshbench.model.access import HOME
+from meshbench.model.demand import WAITING, Demand
 from meshbench.model.reading import Reading, Series, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
+from meshbench.network.path import Path
 from meshbench.system.host import Job, in_parallel
 from meshbench.system.tools import PYTHON
 from meshbench.vpn.contact import Endpoint
@@ -24,7 +26,7 @@ from meshbench.workloads.support.output import (
     json_lines,
     last_json_line,
 )
-from meshbench.workloads.support.path_meter import METER, Metered, PathMeter
+from meshbench.workloads.support.path_meter import METER, Metered, PathMeter, meter_interval
 from meshbench.workloads.support.scope import TrialScope
 
 _COUNTER, _SAMPLER = "packet counter", "idle sampler"
@@ -59,7 +61,7 @@ class Idle(Workload[IdleOptions]):
     toolsets = ((PYTHON,),)
     lengths = ("duration", "settle", "limit")
     links = "members"
-    own_start = timer_bound = True
+    own_start = True
     needs_vpn = True
     only_when_named = True
 
@@ -68,6 +70,9 @@ class Idle(Workload[IdleOptions]):
 
     def estimate(self, options: IdleOptions) -> float:
         return max(options.settle + options.duration, 120 + _PAST_THE_TIMEOUT) + 1
+
+    def demand(self, options: IdleOptions, path: Path) -> Demand:
+        return WAITING
 
     def run(self, scope: TrialScope, options: IdleOptions) -> None:
         mesh, fell_silent = scope.mesh, time.monotonic()
@@ -80,7 +85,8 @@ class Idle(Workload[IdleOptions]):
         timeout = max((each.mapping_seconds for each in mesh.testbed.accesses), default=0)
         _rest(scope, fell_silent + (timeout and timeout + _PAST_THE_TIMEOUT))
         scope.facts["silence"] = round(time.monotonic() - fell_silent)
-        meter = PathMeter(scope.work_folder, (scope.source, scope.target), hub, options.limit)
+        ends, interval = (scope.source, scope.target), meter_interval(scope.path)
+        meter = PathMeter(scope.work_folder, ends, hub, options.limit, interval)
         scope.adopt(meter.job)
         while meter.read().first_reply is None and meter.clock < options.limit + _POLL_SECONDS:
             meter.sleep_until(meter.clock + _POLL_SECONDS, mesh.require_alive)

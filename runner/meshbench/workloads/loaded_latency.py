@@ -6,19 +6,27 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from meshbench.model.demand import Demand, traffic
 from meshbench.model.network import Link
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt
+from meshbench.model.settings import Settings
 from meshbench.model.trial import Cause, Status, Trial
+from meshbench.network.path import Path
 from meshbench.system.host import shell
 from meshbench.system.tools import IPERF3, PING, PYTHON
-from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
+from meshbench.workloads.base import BulkOptions, CongestionControl, Seconds, Workload
 from meshbench.workloads.support import tcp_flows
 from meshbench.workloads.support.output import command_of
-from meshbench.workloads.support.pings import latency_reading, parse_pings, ping_command
+from meshbench.workloads.support.pings import (
+    PING_CORES,
+    latency_reading,
+    paced_pings,
+    parse_pings,
+    ping_command,
+)
 from meshbench.workloads.support.scope import TrialScope
 
-_INTERVAL_SECONDS = 0.005
 _RAMP_SECONDS, _RAMP_ROUND_TRIPS = 0.25, 4
 _MARGIN_SECONDS = 0.5
 _STAGGER_SECONDS = 1  # a lost SYN starts one flow that long after the other
@@ -38,8 +46,9 @@ wait
 """
 
 
-class LoadedLatencyOptions(Options):
-    duration: Seconds = 1.2  # with the ramp and the margin, it fits in two seconds of load
+class LoadedLatencyOptions(BulkOptions):
+    duration: Seconds = 1.2
+    interval: Annotated[float, Field(ge=0.002, le=10)] = 0.005
     load: Literal["idle", "up", "down", "both"] = "idle"
     cc: CongestionControl = "cubic"
     rate: Annotated[float, Field(ge=0.1, le=100_000)] | Literal["full"] = "full"  # of each flow
@@ -61,17 +70,27 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
     def estimate(self, options: LoadedLatencyOptions) -> float:
         if options.load == "idle":
             return options.duration
-        return _load_seconds(_RAMP_SECONDS, options) + 0.3
+        return _load_seconds(max(options.warmup, _RAMP_SECONDS), options) + 0.3
+
+    def fitted(self, options: LoadedLatencyOptions, path: Path) -> Settings:
+        lengths = options.lengths_on(path) if options.load != "idle" else {}
+        duration = float(lengths.get("duration", options.duration))
+        return {**lengths, **paced_pings(path, options.interval, duration)}
+
+    def demand(self, options: LoadedLatencyOptions, path: Path) -> Demand:
+        links = {"idle": 0, "both": 2}.get(options.load, 1)
+        load = path.streams_demand(links, algorithm=options.cc, is_timed=True)
+        return traffic(load.cores + PING_CORES) if load.mode == "traffic" else load
 
     def run(self, scope: TrialScope, options: LoadedLatencyOptions) -> None:
-        count = max(1, round(options.duration / _INTERVAL_SECONDS))
-        ping = ping_command(scope.target.address, count, _INTERVAL_SECONDS, scope.rtt_seconds)
+        count = max(1, round(options.duration / options.interval))
+        ping = ping_command(scope.target.address, count, options.interval, scope.rtt_seconds)
         deadline = 2 * options.duration + scope.patience
         links = options.links(scope.trial)
         if not links:
             scope.run(scope.source, "ping", ping, deadline)
             return
-        ramp = max(_RAMP_SECONDS, _RAMP_ROUND_TRIPS * scope.rtt_seconds)
+        ramp = max(options.warmup, _RAMP_SECONDS, _RAMP_ROUND_TRIPS * scope.rtt_seconds)
         seconds = _load_seconds(ramp, options) + tcp_flows.RETRY_MARGIN_SECONDS * (
             scope.attempt - 1
         )
@@ -90,7 +109,7 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
 
     def parse(self, attempt: Attempt, options: LoadedLatencyOptions) -> Reading:
         trial, command = attempt.trial, command_of(attempt, "ping")
-        transfers = tcp_flows.read_tcp(attempt, options.links(trial), options.cc)
+        transfers = tcp_flows.read_tcp(attempt, options.links(trial), options.cc, options.warmup)
         left = re.search(r"^load sockets: (\d{1,4}) of (\d{1,4})$", command.stderr, re.MULTILINE)
         if transfers and (left is None or int(left[1]) < int(left[2])):
             reason = "the load's flows did not all run for as long as the pings"
@@ -98,13 +117,13 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
         pings = parse_pings(command)
         if transfers and not pings.replies:
             raise TrialError(Status.STALLED, f"under load, none of {pings.sent} pings got through")
-        reading = latency_reading(pings, trial.source, trial.target, _INTERVAL_SECONDS)
+        reading = latency_reading(pings, trial.source, trial.target, options.interval)
         if transfers:
             load = tcp_flows.tcp_reading(attempt, transfers)
             reading.metrics["throughput"] = load.metrics["throughput"]
             reading.series += load.series
             # Beside the load's own, the pings' few bytes could prove nothing about the path.
-            reading.flows = load.flows
+            reading.flows, reading.window = load.flows, load.window
         return reading
 
 

@@ -7,9 +7,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from meshbench.model.demand import Demand
 from meshbench.model.reading import Flow, Reading, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Cause, Status
+from meshbench.network.path import Path
 from meshbench.rigs.rig import Testbed
 from meshbench.system.host import UPTIME, Host, Job, in_parallel, last_lines, shell
 from meshbench.system.tools import NGINX, PYTHON, Tool
@@ -73,6 +75,9 @@ class NixCache(Workload[NixCacheOptions]):
 
     def estimate(self, options: NixCacheOptions) -> float:
         return 0.4 + options.megabytes / 50
+
+    def demand(self, options: NixCacheOptions, path: Path) -> Demand:
+        return path.streams_demand(streams=_WORKERS, algorithm=options.cc, is_timed=True)
 
     def round_trips(self, options: NixCacheOptions) -> float:
         # A window of some 12 kB, which is what loss leaves, and a request for each path.

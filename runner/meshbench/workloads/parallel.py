@@ -1,20 +1,21 @@
 """TCP on every link of the ring at once, both ways."""
 
-import math
 from collections.abc import Sequence
 
+from meshbench.model.demand import Demand
 from meshbench.model.network import Link
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt
+from meshbench.network.path import Path
 from meshbench.system.host import ring
 from meshbench.system.tools import IPERF3, PING, PYTHON
-from meshbench.workloads.base import CongestionControl, TimedOptions, Workload
+from meshbench.workloads.base import BulkOptions, CongestionControl, Workload
 from meshbench.workloads.support import tcp_flows
 from meshbench.workloads.support.output import ring_of
 from meshbench.workloads.support.scope import TrialScope
 
 
-class ParallelOptions(TimedOptions):
+class ParallelOptions(BulkOptions):
     cc: CongestionControl = "cubic"
 
 
@@ -27,16 +28,19 @@ class Parallel(Workload[ParallelOptions]):
     links = "all"
 
     def estimate(self, options: ParallelOptions) -> float:
-        return math.ceil(options.duration) + 0.7
+        return options.seconds + 0.7
+
+    def demand(self, options: ParallelOptions, path: Path) -> Demand:
+        return path.streams_demand(2 * path.hosts, algorithm=options.cc)
 
     def run(self, scope: TrialScope, options: ParallelOptions) -> None:
         hosts = [end.name for end in scope.ends]
         scope.facts["ring"] = " ".join(hosts)
-        tcp_flows.run_flows(scope, _links(hosts), options.duration, tcp_flows.tcp_words(options.cc))
+        tcp_flows.run_flows(scope, _links(hosts), options.seconds, tcp_flows.tcp_words(options.cc))
 
     def parse(self, attempt: Attempt, options: ParallelOptions) -> Reading:
         hosts = ring_of(attempt)
-        transfers = tcp_flows.read_tcp(attempt, _links(hosts), options.cc)
+        transfers = tcp_flows.read_tcp(attempt, _links(hosts), options.cc, options.warmup)
         reading = tcp_flows.tcp_reading(attempt, transfers)
         for metric, flows in (("forward", transfers[::2]), ("reverse", transfers[1::2])):
             reading.metrics[f"throughput_{metric}"] = sum(each.throughput for each in flows)

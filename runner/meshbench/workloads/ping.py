@@ -4,12 +4,21 @@ from typing import Annotated
 
 from pydantic import Field
 
+from meshbench.model.demand import EXCLUSIVE, Demand
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt
+from meshbench.model.settings import Settings
+from meshbench.network.path import Path
 from meshbench.system.tools import PING
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of
-from meshbench.workloads.support.pings import latency_reading, parse_pings, ping_command
+from meshbench.workloads.support.pings import (
+    PING_CORES,
+    latency_reading,
+    paced_pings,
+    parse_pings,
+    ping_command,
+)
 from meshbench.workloads.support.scope import TrialScope
 
 
@@ -34,6 +43,12 @@ class Ping(Workload[PingOptions]):
 
     def estimate(self, options: PingOptions) -> float:
         return options.duration
+
+    def fitted(self, options: PingOptions, path: Path) -> Settings:
+        return paced_pings(path, options.interval, options.duration, options.size)
+
+    def demand(self, options: PingOptions, path: Path) -> Demand:
+        return Demand(mode="quiet", cores=PING_CORES) if path.dwarfs_other_labs else EXCLUSIVE
 
     def round_trips(self, options: PingOptions) -> float:
         return 2

@@ -4,14 +4,16 @@ import math
 import re
 from typing import Literal
 
+from meshbench.model.demand import EXCLUSIVE, Demand
 from meshbench.model.events import CapUplink
-from meshbench.model.reading import Flow, Reading, TrialError
+from meshbench.model.reading import Flow, Reading, TrialError, Window
 from meshbench.model.records import Attempt, Command
-from meshbench.model.trial import Status
+from meshbench.model.trial import Cause, Status
+from meshbench.network.path import Path
 from meshbench.system.tools import IPTABLES, PING, PYTHON, Tool
-from meshbench.workloads.base import CongestionControl, Options, Seconds, Workload
+from meshbench.workloads.base import BulkOptions, CongestionControl, Seconds, Workload
 from meshbench.workloads.support import network
-from meshbench.workloads.support.arrivals import read_arrivals, watch_arrivals
+from meshbench.workloads.support.arrivals import arrivals_zero, read_arrivals, watch_arrivals
 from meshbench.workloads.support.idle_path import idle_seconds, start_idle_ping
 from meshbench.workloads.support.output import (
     Amount,
@@ -36,7 +38,7 @@ _LOSS_SECONDS, _LOST_AFTER_EXCHANGES = 0.15, 1.5
 _LATENCY_ROUND_TRIPS, _BANDWIDTH_ROUND_TRIPS = 20, 4
 
 
-class QperfOptions(Options):
+class QperfOptions(BulkOptions):
     duration: Seconds = 1  # of each of the two tests
     protocol: Literal["tcp", "udp"] = "tcp"
     cc: CongestionControl = "cubic"
@@ -55,7 +57,12 @@ class Qperf(Workload[QperfOptions]):
     presets = {"standard": {"duration": 5}, "thesis": {"duration": 15}}
 
     def estimate(self, options: QperfOptions) -> float:
-        return 2 * math.ceil(options.duration) + 0.7
+        return math.ceil(options.duration) + options.seconds + 0.7
+
+    def demand(self, options: QperfOptions, path: Path) -> Demand:
+        if options.protocol == "udp":  # a flood
+            return EXCLUSIVE
+        return path.streams_demand(algorithm=options.cc, is_timed=True)
 
     def round_trips(self, options: QperfOptions) -> float:
         return 20
@@ -66,13 +73,14 @@ class Qperf(Workload[QperfOptions]):
             math.ceil(max(options.duration, round_trips * scope.rtt_seconds))
             for round_trips in (_LATENCY_ROUND_TRIPS, _BANDWIDTH_ROUND_TRIPS)
         )
+        seconds += options.warmup
         scope.facts |= {"latency_seconds": latency_seconds, "data_port": port + 1}
         idle_ping = start_idle_ping(scope, source, target)
         network.fence_ports(scope)
         network.set_congestion_control(scope, options.cc)
         listen, deadline = (
             ["qperf", "--listen_port", str(port)],
-            latency_seconds + 2 * scope.patience,
+            max(latency_seconds, seconds) + 2 * scope.patience,
         )
         scope.serve(target, "server", listen, ("tcp", port), 2 * deadline)
         client = [*listen, target.address, "--ip_port", str(port + 1)]
@@ -91,6 +99,7 @@ class Qperf(Workload[QperfOptions]):
             )
             size = min(DATAGRAM_BYTES, network.largest_datagram(scope))
             scope.facts["payload_bytes"] = size
+            network.watch_datagrams(scope, seconds)
             bandwidth += ["--msg_size", str(size), "udp_bw"]
             if (cap := network.flood_cap_mbit(scope, size)) is not None:
                 scope.on_close(lambda: scope.mesh.testbed.apply(CapUplink(source.name, None)))
@@ -102,11 +111,12 @@ class Qperf(Workload[QperfOptions]):
     def parse(self, attempt: Attempt, options: QperfOptions) -> Reading:
         latency, bandwidth = command_of(attempt, "latency"), command_of(attempt, "bandwidth")
         pongs, stream = _figures(latency), _figures(bandwidth)
-        received, mbit = _delivery(attempt, stream, _seconds(attempt, "bandwidth", options))
+        received, mbit, window = _delivery(attempt, stream, options)
         reading = Reading(
             metrics={"throughput": mbit},
             flows=[Flow(attempt.trial.source, attempt.trial.target, int(received))],
             notes=flood_notes(attempt),
+            window=window,
         )
         if offered := stream.get("send_bw"):
             reading.metrics["offered_rate"] = mbit_per_second(offered, 1)
@@ -121,8 +131,11 @@ def _seconds(attempt: Attempt, test: str, options: QperfOptions) -> int:
     return seconds if isinstance(seconds, int) and seconds > 0 else math.ceil(options.duration)
 
 
-def _delivery(attempt: Attempt, figures: dict[str, float], seconds: int) -> tuple[float, float]:
+def _delivery(
+    attempt: Attempt, figures: dict[str, float], options: QperfOptions
+) -> tuple[float, float, Window | None]:
     """Bytes and Mbit/s. qperf leaves out any figure that is zero."""
+    seconds, window = _seconds(attempt, "bandwidth", options), None
     received, rate = figures.get("recv_bytes", 0), figures.get("recv_bw", figures.get("bw", 0))
     sent = figures.get("send_bytes", 0)
     # The sender does not count the message that it was still writing.
@@ -132,12 +145,18 @@ def _delivery(attempt: Attempt, figures: dict[str, float], seconds: int) -> tupl
     if flowing <= 0:
         raise TrialError(Status.INVALID, "qperf's time was up within one round trip")
     mbit, port = mbit_per_second(rate * seconds, flowing), attempt.facts.get("data_port")
-    if isinstance(port, int) and (timeline := read_arrivals(attempt, attempt.trial.target, port)):
-        received = timeline.points[-1][1]
-        mbit = timeline.rate(timeline.begin, min(timeline.end, timeline.begin + flowing))
+    timeline, zero = network.read_datagram_timeline(attempt)
+    if isinstance(port, int) and (stream := read_arrivals(attempt, attempt.trial.target, port)):
+        timeline, zero, received = stream, arrivals_zero(attempt), stream.points[-1][1]
+    if timeline:
+        span = timeline.begin + options.warmup, min(timeline.end, timeline.begin + flowing)
+        mbit = timeline.rate(*span) if span[0] < span[1] else 0
+        window = timeline.window(*span, zero, options.warmup) if mbit else None
+    elif options.warmup and received:
+        raise TrialError(Status.FAILED, "the receiver did not say when data came", Cause.SETUP)
     if not received or not mbit:
         raise TrialError(Status.STALLED, "qperf connected, and then nothing arrived")
-    return received, mbit
+    return received, mbit, window
 
 
 def _figures(command: Command) -> dict[str, float]:

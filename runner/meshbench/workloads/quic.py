@@ -5,17 +5,18 @@ Both pairs of tools start with 1,200-byte packets, which fit every IPv6 tunnel.
 
 import statistics
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Annotated
 
 from pydantic import Field
 
+from meshbench.model.demand import Demand
 from meshbench.model.reading import Flow, Reading, Series, TrialError
 from meshbench.model.records import Attempt, Command
 from meshbench.model.trial import Status
+from meshbench.network.path import Path
 from meshbench.system.host import shell
 from meshbench.system.tools import OPENSSL, PYTHON, Tool
-from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.base import BulkOptions, Seconds, Workload
 from meshbench.workloads.support.nginx import nginx_command
 from meshbench.workloads.support.output import (
     Amount,
@@ -31,6 +32,7 @@ from meshbench.workloads.support.output import (
     require_success,
 )
 from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.timeline import ByteTimeline
 
 # nixpkgs builds ngtcp2 without these two, and Debian 12's curl and nginx have no HTTP/3.
 NGTCP2_CLIENT = Tool("gtlsclient", "ngtcp2-client", "", version_option="")
@@ -53,7 +55,7 @@ truncate -s {_ENDLESS_BYTES} files/{_ENDLESS_BYTES}
 """
 
 
-class QuicOptions(Options):
+class QuicOptions(BulkOptions):
     duration: Seconds = 1
     connections: Annotated[int, Field(ge=1, le=128)] = 1
 
@@ -70,6 +72,7 @@ class _Meter(Printed):
     bytes: list[Count]
     timeline: list[tuple[Amount, Count]]
     ended: list[int]
+    waited: Amount | None = None  # for the first byte
 
 
 class _CurlTimes(Printed):
@@ -109,7 +112,11 @@ class Quic(Workload[QuicOptions]):
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30, "connections": 8}}
 
     def estimate(self, options: QuicOptions) -> float:
-        return options.duration + 0.9
+        return options.warmup + options.duration + 0.9
+
+    def demand(self, options: QuicOptions, path: Path) -> Demand:
+        # In user space, a packet costs about twice what TCP's does.
+        return path.streams_demand(links=2, streams=options.connections, is_timed=True)
 
     def round_trips(self, options: QuicOptions) -> float:
         return 16
@@ -124,15 +131,16 @@ class Quic(Workload[QuicOptions]):
         has_ngtcp2 = NGTCP2_CLIENT in scope.work_folder.tools[self.name]
         scope.facts["quic_stack"] = "ngtcp2" if has_ngtcp2 else "curl and nginx"
         commands = (_ngtcp2 if has_ngtcp2 else _curl_and_nginx)(scope, site, port)
-        seconds = options.duration + _SHORT_DOWNLOADS * scope.patience
+        length = options.warmup + options.duration
+        seconds = length + _SHORT_DOWNLOADS * scope.patience
         scope.serve(target, "server", commands.server, ("udp", port), seconds)
         for _ in range(_SHORT_DOWNLOADS):
             done = scope.run(source, "short download", commands.short, 2 * scope.patience)
             if _delays(done) is None:
                 return
-        meter = scope.probe(source, "meter", options.duration, options.connections, scope.patience)
-        with scope.sampling(options.duration):
-            deadline = options.duration + 2 * scope.patience
+        meter = scope.probe(source, "meter", length, options.connections, scope.patience)
+        with scope.sampling(length):
+            deadline = length + 2 * scope.patience
             scope.run(source, "download", [*meter, *commands.endless], deadline)
 
     def parse(self, attempt: Attempt, options: QuicOptions) -> Reading:
@@ -158,12 +166,9 @@ class Quic(Workload[QuicOptions]):
         timed = sum(meter.bytes) - (meter.timeline[0][1] if meter.timeline else 0)
         if timed <= 0:
             raise TrialError(Status.STALLED, "nothing arrived by QUIC after its first bytes")
-        rates = [
-            (now, mbit_per_second(size - size_before, now - before))
-            for (before, size_before), (now, size) in pairwise(meter.timeline)
-            if now > before and size >= size_before
-        ]
-        return Reading(
+        timeline = ByteTimeline(list(meter.timeline))
+        rates = timeline.series(0, timeline.end) if timeline.is_sound else []
+        reading = Reading(
             metrics={
                 "throughput": mbit_per_second(timed, meter.seconds),
                 "handshake": statistics.median(handshake for handshake, _ in delays),
@@ -172,6 +177,13 @@ class Quic(Workload[QuicOptions]):
             flows=[Flow(attempt.trial.target, attempt.trial.source, sum(meter.bytes))],
             series=[Series("throughput", rates)] if rates else [],
         )
+        if timeline.is_sound and timeline.end > options.warmup and meter.waited is not None:
+            span, zero = (options.warmup, timeline.end), (download.began or 0) + meter.waited
+            reading.metrics["throughput"] = timeline.rate(*span)
+            reading.window = timeline.window(*span, zero, options.warmup)
+        if options.warmup and not (reading.window and reading.metrics["throughput"]):
+            raise TrialError(Status.STALLED, "nothing arrived by QUIC after the warm-up")
+        return reading
 
 
 def _ngtcp2(scope: TrialScope, site: str, port: int) -> _Commands:

@@ -2,9 +2,11 @@
 
 import time
 
+from meshbench.model.demand import WAITING, Demand
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
+from meshbench.network.path import Path
 from meshbench.system.tools import PING
 from meshbench.vpn.contact import seconds_to_answer
 from meshbench.workloads.base import Options, Seconds, Workload
@@ -23,7 +25,6 @@ class ReconnectOptions(Options):
 
 class Reconnect(Workload[ReconnectOptions]):
     name = "reconnect"
-    times_a_restart = True
     description = "Time to first connection, and to recover after the VPN is killed on one host"
     options = ReconnectOptions
     toolsets = ((PING,),)
@@ -36,6 +37,9 @@ class Reconnect(Workload[ReconnectOptions]):
     def estimate(self, options: ReconnectOptions) -> float:
         return 0.5
 
+    def demand(self, options: ReconnectOptions, path: Path) -> Demand:
+        return WAITING
+
     def run(self, scope: TrialScope, options: ReconnectOptions) -> None:
         mesh, link = scope.mesh, (scope.source.name, scope.target.name)
         if link in mesh.first_contacts:  # behind NAT, `traversal` times that
@@ -44,15 +48,16 @@ class Reconnect(Workload[ReconnectOptions]):
 
         mesh.outlast_handshakes()
         mesh.disturbed = True
-        mesh.daemons[scope.source.name].stop(kill=True)
-        contact = mesh.contact(link, "contact", options.limit)
-        scope.adopt(contact.job)
-        if contact.job.ends_within(0.1 + scope.rtt_seconds):
+        with scope.staggered():
+            mesh.daemons[scope.source.name].stop(kill=True)
+            contact = mesh.contact(link, "contact", options.limit)
+            scope.adopt(contact.job)
+            if contact.job.ends_within(0.1 + scope.rtt_seconds):
+                mesh.start_on(scope.source.name)
+                raise TrialError(Status.INVALID, "the link still answered after its VPN was killed")
+            scope.facts["contact_offset"] = contact.began - time.monotonic()
             mesh.start_on(scope.source.name)
-            raise TrialError(Status.INVALID, "the link still answered after its VPN was killed")
-        scope.facts["contact_offset"] = contact.began - time.monotonic()
-        mesh.start_on(scope.source.name)
-        scope.finish(contact.job)
+            scope.finish(contact.job)
 
     def parse(self, attempt: Attempt, options: ReconnectOptions) -> Reading:
         trial, contact = attempt.trial, command_of(attempt, "contact")

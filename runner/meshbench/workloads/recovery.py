@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from meshbench.model.demand import WAITING, Demand
 from meshbench.model.reading import Reading, Series, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import DIRECT, Status
+from meshbench.network.path import Path
 from meshbench.system.host import Job, wait_until
 from meshbench.system.tools import PING, PYTHON
 from meshbench.workloads.base import Options, Seconds, Workload
@@ -20,7 +22,13 @@ from meshbench.workloads.support.output import (
     json_lines,
     number_fact,
 )
-from meshbench.workloads.support.path_meter import METER, PROBE_BYTES, Metered, PathMeter
+from meshbench.workloads.support.path_meter import (
+    LINK_SHARE,
+    METER,
+    PROBE_BYTES,
+    Metered,
+    PathMeter,
+)
 from meshbench.workloads.support.scope import TrialScope
 
 _CALLER = "TCP caller"
@@ -61,7 +69,7 @@ class Recovery(Workload[RecoveryOptions]):
     cases = tuple({"event": event} for event in STRIKES)
     lengths = ("limit", "spread")
     links = "members"
-    own_start = timer_bound = True
+    own_start = True
     only_when_named = True
 
     def nat(self, options: RecoveryOptions) -> str:
@@ -75,6 +83,9 @@ class Recovery(Workload[RecoveryOptions]):
         usual = options.limit / 2
         return _LEAD_SECONDS + options.spread / 2 + waits.get(options.event, usual) + _HOLD_SECONDS
 
+    def demand(self, options: RecoveryOptions, path: Path) -> Demand:
+        return WAITING
+
     def run(self, scope: TrialScope, options: RecoveryOptions) -> None:
         strike = STRIKES[options.event](scope, options.mtu)
         if refusal := strike.refusal():
@@ -87,9 +98,8 @@ class Recovery(Workload[RecoveryOptions]):
         caller = _converse(scope, _FULL_SEGMENTS if is_full_size else _SMALL_MESSAGE, longest)
         called = time.monotonic()
         hub = scope.mesh.testbed.hosts[0]
-        meter = PathMeter(
-            scope.work_folder, (source, scope.target), hub, longest, size, _INTERVAL_SECONDS
-        )
+        interval = max(_INTERVAL_SECONDS, scope.path.probe_interval(size, LINK_SHARE))
+        meter = PathMeter(scope.work_folder, (source, scope.target), hub, longest, interval, size)
         scope.adopt(meter.job)
         scope.facts["caller_offset"] = round(called - meter.began, 3)
 

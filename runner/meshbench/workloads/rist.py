@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from meshbench.model.demand import Demand
 from meshbench.model.reading import Flow, Reading, TrialError
 from meshbench.model.records import Attempt, Command
 from meshbench.model.trial import Status
+from meshbench.network.path import Path
 from meshbench.system.host import Job, wait_until
 from meshbench.system.tools import PYTHON, Tool
 from meshbench.workloads.base import Options, Seconds, Workload
@@ -101,6 +103,10 @@ class Rist(Workload[RistOptions]):
 
     def estimate(self, options: RistOptions) -> float:
         return options.duration + options.buffer / 1e3 + 1
+
+    def demand(self, options: RistOptions, path: Path) -> Demand:
+        # librist's own threads cost several times what its packets do.
+        return path.paced_demand(5 * options.rate * 1e6 / 8 / _USUAL_PAYLOAD_BYTES)
 
     def run(self, scope: TrialScope, options: RistOptions) -> None:
         source, target = scope.source, scope.target

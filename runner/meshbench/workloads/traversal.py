@@ -3,9 +3,11 @@
 from typing import Literal
 
 from meshbench.model.access import HOME
+from meshbench.model.demand import WAITING, Demand
 from meshbench.model.reading import Reading, TrialError
 from meshbench.model.records import Attempt
 from meshbench.model.trial import DIRECT, Status
+from meshbench.network.path import Path
 from meshbench.system.tools import PYTHON
 from meshbench.workloads.base import Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of, failure, number_fact
@@ -25,7 +27,7 @@ class NatTraversal(Workload[TraversalOptions]):
     options = TraversalOptions
     toolsets = ((PYTHON,),)
     links = "either-way"
-    own_start = timer_bound = True
+    own_start = True
     reads_the_start = times_the_start = True
     only_when_named = True
     when_unreachable = {"connected": 0, "direct": 0}
@@ -38,6 +40,9 @@ class NatTraversal(Workload[TraversalOptions]):
 
     def estimate(self, options: TraversalOptions) -> float:
         return 0.0
+
+    def demand(self, options: TraversalOptions, path: Path) -> Demand:
+        return WAITING
 
     def run(self, scope: TrialScope, options: TraversalOptions) -> None:
         start = scope.mesh.cold_start
@@ -61,8 +66,10 @@ class NatTraversal(Workload[TraversalOptions]):
         else:
             reading.path = DIRECT
             reading.metrics |= {"direct": 1, "direct_time": offset + since}
-        if attempt.had_company:
+        if attempt.sharing and attempt.sharing.beside and not attempt.sharing.declared:
             for name in reading.metrics.keys() & {"connect_time", "direct_time"}:
                 del reading.metrics[name]
-                reading.unavailable[name] = "other labs lengthen a start. --jobs auto times it"
+                reading.unavailable[name] = (
+                    "other labs started at the same time, which lengthens it"
+                )
         return reading

@@ -7,17 +7,26 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from meshbench.model.demand import EXCLUSIVE, Demand
 from meshbench.model.network import Link
 from meshbench.model.reading import Flow, Reading, Series, TrialError
 from meshbench.model.records import Attempt
-from meshbench.model.trial import Status
+from meshbench.model.settings import Settings
+from meshbench.model.trial import Cause, Status
+from meshbench.network.path import Path
 from meshbench.system.host import Job
 from meshbench.system.tools import IPERF3, IPTABLES, PYTHON
 from meshbench.vpn.interfaces import read_interfaces
-from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.base import BulkOptions, Seconds, Workload
 from meshbench.workloads.support import iperf3, network
 from meshbench.workloads.support.idle_path import idle_seconds
-from meshbench.workloads.support.output import bound, flood_notes, mbit_per_second
+from meshbench.workloads.support.output import (
+    bound,
+    command_began,
+    flood_notes,
+    mbit_per_second,
+    number_fact,
+)
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.timeline import ByteTimeline
 
@@ -29,7 +38,7 @@ _FINE_INTERVAL_SECONDS, _FINE_UNTIL_SECONDS = 0.1, 10
 MOST_DUPLICATES = 0.01
 
 
-class UdpOptions(Options):
+class UdpOptions(BulkOptions):
     duration: Seconds = 1
     rate: Annotated[float, Field(ge=0.1, le=100_000)] | Literal["flood"] = 50  # Mbit/s
 
@@ -43,7 +52,16 @@ class Udp(Workload[UdpOptions]):
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30}}
 
     def estimate(self, options: UdpOptions) -> float:
-        return math.ceil(options.duration) + 0.3
+        return options.seconds + 0.3
+
+    def fitted(self, options: UdpOptions, path: Path) -> Settings:
+        """Datagrams have no ramp of their own, but a VPN may carry them over TCP."""
+        return {"warmup": path.warmup, "duration": max(options.duration, path.shortest_window)}
+
+    def demand(self, options: UdpOptions, path: Path) -> Demand:
+        if options.rate == "flood":
+            return EXCLUSIVE
+        return path.paced_demand(options.rate * 1e6 / 8 / DATAGRAM_BYTES)
 
     def run(self, scope: TrialScope, options: UdpOptions) -> None:
         size = scope.facts["payload_bytes"] = min(DATAGRAM_BYTES, network.largest_datagram(scope))
@@ -52,12 +70,12 @@ class Udp(Workload[UdpOptions]):
         bitrate = unlimited if mbit is None else round(mbit * 1e6)
         argv = ["--udp", "--udp-counters-64bit", "--length", str(size), "--bitrate", str(bitrate)]
         link = (scope.source.name, scope.target.name)
-        interval = _FINE_INTERVAL_SECONDS if options.duration < _FINE_UNTIL_SECONDS else 1
-        flows = iperf3.Flows(scope, [link], options.duration, interval=interval)
+        interval = _FINE_INTERVAL_SECONDS if options.seconds < _FINE_UNTIL_SECONDS else 1
+        flows = iperf3.Flows(scope, [link], options.seconds, interval=interval)
         network.count_datagrams(scope, flows.ports[link])
         scope.facts["longest_rtt_ms"] = scope.rtt_seconds * 1e3
         sent_before = _sent_bytes(scope)
-        with scope.sampling(options.duration):
+        with scope.sampling(options.seconds):
             flows.start(argv)
             _stop_if_set_up_was_lost(scope, flows.clients[0], flows.ports[link], sent_before)
             flows.wait()
@@ -68,8 +86,8 @@ class Udp(Workload[UdpOptions]):
 
     def parse(self, attempt: Attempt, options: UdpOptions) -> Reading:
         link = (attempt.trial.source, attempt.trial.target)
-        if backlog := iperf3.read_backlog(attempt, link, options.duration):
-            return _backlog_reading(link, backlog)
+        if backlog := iperf3.read_backlog(attempt, link, options.seconds):
+            return _backlog_reading(link, backlog, options.warmup)
         transfer = iperf3.read_transfer(attempt, link, udp=True)
         arrived = _arrived_bytes(attempt, transfer)
         idle = idle_seconds(attempt)
@@ -86,6 +104,8 @@ class Udp(Workload[UdpOptions]):
             series=[Series("throughput", series)] if series else [],
             notes=transfer.notes + flood_notes(attempt),
         )
+        if options.warmup:
+            _leave_out_warmup(reading, attempt, transfer, scale, options.warmup)
         if (jitter := transfer.document.end.sum_received.jitter_ms) is None:
             reading.unavailable["jitter"] = "iperf3 did not report it"
         else:
@@ -94,12 +114,29 @@ class Udp(Workload[UdpOptions]):
         return reading
 
 
-def _backlog_reading(link: Link, backlog: ByteTimeline) -> Reading:
+def _leave_out_warmup(
+    reading: Reading, attempt: Attempt, transfer: iperf3.Transfer, scale: float, warmup: int
+) -> None:
+    counted = transfer.timeline(0)
+    if not counted.is_sound:
+        raise TrialError(Status.FAILED, "iperf3's server did not say when data came", Cause.SETUP)
+    timeline = ByteTimeline([(seconds, size * scale) for seconds, size in counted.points])
+    first = max(seconds for seconds, size in timeline.points if not size)
+    # Jitter thins out the last datagrams.
+    tail = number_fact(attempt, "longest_rtt_ms") / 2e3
+    begin, end = first + warmup, min(timeline.end, first + transfer.sent_seconds - tail)
+    if end <= begin or not (mbit := timeline.rate(begin, end)):
+        raise iperf3.stalled(transfer.link, is_after_warmup=True)
+    reading.metrics["throughput"] = mbit
+    reading.window = timeline.window(begin, end, command_began(attempt, "client"), warmup)
+
+
+def _backlog_reading(link: Link, backlog: ByteTimeline, warmup: int) -> Reading:
     """The queue was never empty, so its pace is what the path carries."""
     seconds, size = backlog.points[-1]
     why = "iperf3's own count was still queued behind the datagrams"
     return Reading(
-        metrics={"throughput": mbit_per_second(size, seconds)},
+        metrics={"throughput": backlog.rate(warmup, seconds)},
         flows=[Flow(*link, int(size))],
         series=[Series("throughput", backlog.series(0, seconds))],
         unavailable=dict.fromkeys(("offered_rate", "loss", "jitter"), why),

@@ -79,11 +79,17 @@ def has_netem(centre: Host) -> bool:
 
 class KernelNetem(Backend):
     name = "netem"
+    _has_ingress_wires = False
 
     def apply(self, event: Impair) -> None:
         netem = event.impairment
         self._split_batches(netem.touches_packets and event.mode == "packets")
         self._set_downlinks(netem, use_netem=True)
+        if self._has_ingress_wires:
+            network.set_ingress_wires(self._centre, self._hosts, None)
+        self._has_ingress_wires = bool(netem.duplicate and netem.wire_ms)
+        if self._has_ingress_wires:
+            network.set_ingress_wires(self._centre, self._hosts, netem)
 
 
 class Emulated(Backend):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from meshbench.model.impairment import Impairment, runs_in_reverse
 from meshbench.model.records import Traffic
 from meshbench.model.tuning import Tuning
-from meshbench.network.qdiscs import chain_commands
+from meshbench.network.qdiscs import chain_commands, ingress_wire_commands, wire_device
 from meshbench.network.shaping import bottleneck_words
 from meshbench.rigs.lab.namespaces import Namespace
 from meshbench.rigs.tuning import tuning_script
@@ -184,6 +184,20 @@ def set_downlinks(
             emulated=not use_netem,
         )
     centre.succeed(["tc", "-batch", "-"], stdin="\n".join(commands).encode())
+
+
+def set_ingress_wires(centre: Host, hosts: Sequence[Host], netem: Impairment | None) -> None:
+    """None takes them away again."""
+    devices, qdiscs = [], []
+    for port in map(port_of, hosts):
+        if netem:
+            devices.append(f"link add {wire_device(port)} up type ifb")
+            qdiscs += ingress_wire_commands(port, netem, LINK_MBIT)
+        else:
+            devices.append(f"link delete {wire_device(port)}")
+            qdiscs.append(f"qdisc del dev {port} ingress")
+    for program, commands in (("ip", devices), ("tc", qdiscs)):
+        centre.succeed([program, "-batch", "-"], stdin="\n".join(commands).encode())
 
 
 def pair_traffic(centre: Host, hosts: Sequence[Host]) -> list[Traffic]:

@@ -15,6 +15,8 @@ _BYTES_PER_HOST = 100 * 2**20
 
 
 class LabRig(Rig):
+    has_wires = False
+
     def __init__(self, names: Collection[str]) -> None:
         """Its first hosts have these names, and further ones are numbered."""
         further = (f"host{number}" for number in itertools.count(len(names) + 1))
@@ -23,6 +25,10 @@ class LabRig(Rig):
         self.usual_size = len(names)
         self.local_machines = [ThisMachine()]
 
+    @property
+    def cores(self) -> int:
+        return len(os.sched_getaffinity(0))
+
     def describe(self, network: Network) -> str:
         return Lab.describe(network.hosts)
 
@@ -30,10 +36,9 @@ class LabRig(Rig):
         return "real hosts. Name them with --host" if RebootHost in events else None
 
     def most_testbeds(self, network: Network, wanted: int | None) -> int:
-        """Only a ceiling: a further lab begins only while the cores have room for it."""
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         by_memory = memory // 2 // (_BYTES_PER_HOST * len(network.nodes))
-        by_cores = _HOSTS_PER_CORE * len(os.sched_getaffinity(0)) // len(network.nodes)
+        by_cores = _HOSTS_PER_CORE * self.cores // len(network.nodes)
         return wanted or max(1, min(by_memory, by_cores, MAX_JOBS))
 
     def open(self, network: Network, needs: Needs) -> Testbed:

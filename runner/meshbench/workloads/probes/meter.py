@@ -16,7 +16,8 @@ from contextlib import suppress
 _F_SETPIPE_SZ = 1031
 _PIPE_BYTES = 2**20
 # Reading at intervals spares the downloads a wake-up of this process for each packet.
-_POLL_SECONDS = 0.002
+_POLL_SECONDS, _SLOW_POLL_SECONDS, _SLOW_BYTES_A_SECOND = 0.002, 0.01, 4e6
+_STEPS = 100
 
 
 def _drain(pipe: int) -> int:
@@ -40,25 +41,27 @@ def main() -> None:
 
     sizes = [0] * copies
     timeline: list[tuple[float, int]] = []
-    give_up = time.monotonic() + patience
+    began = time.monotonic()
     started, elapsed = None, 0.0
     while elapsed < seconds and all(download.poll() is None for download in downloads):
-        time.sleep(_POLL_SECONDS)
+        is_slow = elapsed > 0.5 and sum(sizes) < _SLOW_BYTES_A_SECOND * elapsed
+        time.sleep(_SLOW_POLL_SECONDS if is_slow else _POLL_SECONDS)
         sizes = [size + _drain(pipe) for size, pipe in zip(sizes, pipes)]  # noqa: B905
         now = time.monotonic()
         if started is None and any(sizes):
             started = now
-        elif started is None and now > give_up:
+        elif started is None and now > began + patience:
             break
         elapsed = 0.0 if started is None else now - started
-        if started is not None and elapsed >= len(timeline):
+        if started is not None and elapsed >= min(len(timeline) * seconds / _STEPS, seconds):
             timeline.append((elapsed, sum(sizes)))
 
     ended = [download.returncode for download in downloads if download.poll() is not None]
     for download in downloads:
         download.kill()
         download.wait()
-    print(json.dumps({"seconds": elapsed, "bytes": sizes, "timeline": timeline, "ended": ended}))
+    found = {"seconds": elapsed, "bytes": sizes, "timeline": timeline, "ended": ended}
+    print(json.dumps({**found, "waited": started and started - began}))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from meshbench.workloads.support.output import Amount, Count, Printed, commands_
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.timeline import ByteTimeline
 
-_ROLE = "arrivals"
+_ROLE, _ZERO = "arrivals", "arrivals_zero"
 _SHORTEST_STEP_SECONDS, _MOST_STEPS = 0.02, 200
 
 
@@ -31,6 +31,13 @@ def watch_arrivals(scope: TrialScope, ports: Mapping[str, list[int]], seconds: f
         scope.facts[f"{_ROLE}_offset_{host}"] = round(time.monotonic() - began, 4)
 
     in_parallel(watch, ports)
+    scope.facts[_ZERO] = round(began, 4)
+
+
+def arrivals_zero(attempt: Attempt) -> float | None:
+    """When the timelines' clock began, on the runner's."""
+    zero = attempt.facts.get(_ZERO)
+    return zero if isinstance(zero, int | float) else None
 
 
 def read_arrivals(attempt: Attempt, host: str, port: int | None) -> ByteTimeline | None:

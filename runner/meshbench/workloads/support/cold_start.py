@@ -8,10 +8,12 @@ from meshbench.model.errors import HostError
 from meshbench.model.events import ForgetMappings
 from meshbench.model.network import Link
 from meshbench.model.trial import DIRECT
+from meshbench.network.path import Path
 from meshbench.system.host import in_parallel, shell
 from meshbench.vpn.contact import ColdStart
 from meshbench.vpn.mesh import CONNECT_SECONDS, Mesh
-from meshbench.workloads.support.path_meter import Metered, PathMeter
+from meshbench.workloads.support.path_meter import Metered, PathMeter, meter_interval
+from meshbench.workloads.support.stagger import ALONE, Turn
 from meshbench.workloads.support.work_folder import WorkFolder
 
 # The bare link has nothing to set up, and no other way to try.
@@ -22,15 +24,16 @@ _POLL_SECONDS = 0.25
 
 
 def start_behind_nat(
-    mesh: Mesh, folder: WorkFolder, link: Link, rtt_seconds: float, waits: Traversal
+    mesh: Mesh, folder: WorkFolder, link: Link, path: Path, waits: Traversal, turn: Turn = ALONE
 ) -> None:
     """Sets `mesh.cold_start`."""
     is_blocked = any(access.blocks_udp for access in mesh.testbed.accesses)
-    slack = _ROUND_TRIPS * rtt_seconds
+    slack = _ROUND_TRIPS * 2 * path.rtt  # through the hub
     to_connect = waits.connect_seconds + waits.fallback_seconds * is_blocked + slack
     with mesh.scrubbing():
         _start_hub(mesh, folder, link)
-        found = _connect(mesh, folder, link, to_connect, waits.direct_seconds + slack)
+        limits = (to_connect, waits.direct_seconds + slack)
+        found = _connect(mesh, folder, link, meter_interval(path), limits, turn)
         if not found.unreachable:
             found = replace(found, unreachable=_greet_the_others(mesh, link, to_connect))
         mesh.cold_start = found
@@ -70,10 +73,12 @@ def _connect(
     mesh: Mesh,
     folder: WorkFolder,
     link: Link,
-    to_connect: float,
-    to_go_direct: float,
+    interval: float,
+    limits: tuple[float, float],
+    turn: Turn,
 ) -> ColdStart:
-    hub, *members = mesh.testbed.hosts
+    (hub, *members), (to_connect, to_go_direct) = mesh.testbed.hosts, limits
+    turn.renew()
     began = time.monotonic()
     if mesh.choice.module:
         # Whoever can be called comes first: a call that finds nobody may not be repeated soon.
@@ -87,12 +92,14 @@ def _connect(
         mesh.ends[host.name] = end
 
     ends = (mesh.ends[link[0]], mesh.ends[link[1]])
-    meter = PathMeter(folder, ends, hub, to_connect + to_go_direct + _LEAST_WATCH_SECONDS)
+    meter = PathMeter(folder, ends, hub, to_connect + to_go_direct + _LEAST_WATCH_SECONDS, interval)
     offset = meter.began - began
     try:
         while True:
             mesh.require_alive()
             seen = meter.read()
+            if seen.answered:
+                turn.release()
             if (first := seen.first_reply) is None:
                 if meter.clock > max(to_connect - offset, 1) + _POLL_SECONDS:
                     break

@@ -18,7 +18,8 @@ _SMALLEST_TIMED_BYTES = 16
 
 def start_idle_ping(scope: TrialScope, source: Endpoint, target: Endpoint) -> Job:
     """It can run while servers start. Finish it before any load."""
-    pace = (_COUNT, _INTERVAL_SECONDS, scope.rtt_seconds, _SMALLEST_TIMED_BYTES)
+    interval = max(_INTERVAL_SECONDS, scope.path.probe_interval(_SMALLEST_TIMED_BYTES, share=0.5))
+    pace = (_COUNT, interval, scope.rtt_seconds, _SMALLEST_TIMED_BYTES)
     return scope.start(source, _ROLE, ping_command(target.address, *pace), scope.patience)
 
 

@@ -48,11 +48,14 @@ class Transfer:
     def port(self) -> int | None:
         return next((each.remote_port for each in self.document.start.connected), None)
 
-    def series(self, idle: float) -> list[tuple[float, float]]:
+    def timeline(self, idle: float) -> ByteTimeline:
         """By the receiver's count, whose clock started `idle` seconds before the data."""
         totals = accumulate(size for _, size in self.intervals)
         points = [(end, total) for (end, _), total in zip(self.intervals, totals, strict=True)]
-        timeline = ByteTimeline([(idle, 0), *(point for point in points if point[0] > idle)])
+        return ByteTimeline([(idle, 0), *(point for point in points if point[0] > idle)])
+
+    def series(self, idle: float) -> list[tuple[float, float]]:
+        timeline = self.timeline(idle)
         return timeline.series(idle, timeline.end) if timeline.is_sound else []
 
     @property
@@ -77,6 +80,7 @@ class Flows:
         self._seconds = math.ceil(duration)  # iperf3 takes whole seconds
         per_stream = _STREAM_ROUND_TRIPS * scope.rtt_seconds + _STREAM_SECONDS
         self.longest = self._seconds + (streams - 1) * per_stream
+        self.longest += 2 * scope.path.drain_seconds(self._seconds)  # it ends in two exchanges
         self._streams = ["--parallel", str(streams)] if streams > 1 else []
         self.ports = _ports(scope, links)
         self._servers = in_parallel(self._serve, links)
@@ -159,8 +163,9 @@ def read_backlog(attempt: Attempt, link: Link, seconds: float) -> ByteTimeline |
     return timeline if timeline.is_sound else None
 
 
-def stalled(link: Link) -> TrialError:
-    reason = f"{link[0]} connected to {link[1]}, and then nothing arrived there"
+def stalled(link: Link, is_after_warmup: bool = False) -> TrialError:
+    when = "after the warm-up" if is_after_warmup else "then"
+    reason = f"{link[0]} connected to {link[1]}, and {when} nothing arrived there"
     return TrialError(Status.STALLED, reason)
 
 

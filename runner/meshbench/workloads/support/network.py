@@ -5,10 +5,13 @@ import re
 from typing import Any
 
 from meshbench.model.reading import TrialError
+from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
 from meshbench.system.host import last_lines, shell
 from meshbench.vpn.contact import Endpoint
+from meshbench.workloads.support.output import commands_of, number_fact
 from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.timeline import ByteTimeline
 from meshbench.workloads.support.work_folder import PORTS
 
 # Marks our routes, so that a host can remove them by itself.
@@ -50,6 +53,12 @@ $1-restore --wait --noflush <<END
 COMMIT
 END
 """
+_WATCH = """
+$1 -w -A meshbench -p udp --dport "$2" || exit
+while $1 -w -nvxL meshbench | tail -n 1 && date +%s.%N; do sleep "$3"; done
+"""
+_WATCHER = "datagram counter"
+_WATCHED = re.compile(r"^ *(\d{1,15}) +(\d{1,18}) .*\n(\d{1,12}\.\d{1,9})$", re.MULTILINE)
 
 
 def set_congestion_control(scope: TrialScope, algorithm: str) -> None:
@@ -88,6 +97,27 @@ def read_datagram_count(scope: TrialScope) -> None:
         # In bytes, since a batch of datagrams counts as one packet, with one header.
         headers = int(counted[1]) * _UDP_HEADERS[scope.target.family]
         scope.facts["arrived_bytes"] = int(counted[2]) - headers
+
+
+def watch_datagrams(scope: TrialScope, seconds: float) -> None:
+    """Counts those that the fence lets through, over time, until the scope closes."""
+    target, ports = scope.target, f"{PORTS[0]}:{PORTS[-1]}"
+    argv = shell(_WATCH, _tables(scope), ports, f"{max(0.1, seconds / 100):.2f}")
+    job = scope.start(target, _WATCHER, argv, seconds + 4 * scope.patience)
+    scope.await_ready(job, _WATCHER, job.output)
+    scope.facts["datagram_header_bytes"] = _UDP_HEADERS[target.family]
+
+
+def read_datagram_timeline(attempt: Attempt) -> tuple[ByteTimeline | None, float | None]:
+    """From the last moment without any, and when its clock began on the runner's."""
+    for command in commands_of(attempt, _WATCHER):
+        header = number_fact(attempt, "datagram_header_bytes")
+        counts = [[*map(float, each)] for each in _WATCHED.findall(command.stdout)]
+        points = [(at - counts[0][2], size - n * header) for n, size, at in counts]
+        timeline = ByteTimeline(points[max(0, sum(not size for _, size in points) - 1) :])
+        if timeline.is_sound:
+            return timeline, command.began
+    return None, None
 
 
 def largest_datagram(scope: TrialScope) -> int:

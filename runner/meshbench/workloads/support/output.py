@@ -40,6 +40,11 @@ def command_of(attempt: Attempt, role: str) -> Command:
     raise TrialError(Status.FAILED, f"the {role} never ran")
 
 
+def command_began(attempt: Attempt, role: str) -> float | None:
+    """The first whose role begins so, on the runner's clock. Old records do not say."""
+    return next((each.began for each in attempt.commands if each.role.startswith(role)), None)
+
+
 def ring_of(attempt: Attempt) -> list[str]:
     """The hosts of a trial on all links."""
     hosts = str(attempt.facts.get("ring", "")).split()

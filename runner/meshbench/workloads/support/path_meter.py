@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from meshbench.model.errors import HostError
 from meshbench.model.trial import DIRECT, MIXED, RELAYED
+from meshbench.network.path import Path
 from meshbench.system.host import Host, last_lines, wait_until
 from meshbench.vpn.contact import Endpoint
 from meshbench.workloads.support.output import Amount, Count, Printed, json_lines
@@ -13,6 +14,8 @@ from meshbench.workloads.support.work_folder import WorkFolder
 
 METER = "path meter"
 PROBE_BYTES = 500
+LINK_SHARE = 0.5  # at most, so that the probes build no queue
+_INTERVAL_SECONDS = 0.02
 _USUAL = 0.7  # a share of the replies
 _STEADY_SECONDS = 1.0  # for which a path must last, to count as found
 _READY_SECONDS = 30
@@ -110,6 +113,10 @@ class Metered:
         return RELAYED if from_peer < _MOST and to_hub >= _STRAY / 10 else MIXED
 
 
+def meter_interval(path: Path) -> float:
+    return max(_INTERVAL_SECONDS, path.probe_interval(PROBE_BYTES, LINK_SHARE))
+
+
 class PathMeter:
     """Pings from its creation until its job is stopped."""
 
@@ -119,8 +126,8 @@ class PathMeter:
         link: tuple[Endpoint, Endpoint],
         hub: Host,
         seconds: float,
+        interval: float,
         size: int = PROBE_BYTES,
-        interval: float = 0.02,
     ) -> None:
         (source, target), self._size = link, size
         prefixes = (",".join(host.placement.sends_from) for host in (hub, target.host))

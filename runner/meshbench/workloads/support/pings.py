@@ -9,7 +9,9 @@ from itertools import pairwise
 
 from meshbench.model.reading import Flow, Reading, Series, TrialError
 from meshbench.model.records import Command
+from meshbench.model.settings import Settings
 from meshbench.model.trial import Cause, Status
+from meshbench.network.path import Path
 from meshbench.workloads.support.output import failure, longest_seconds, require_in_time
 
 _DECIMAL = r"\d{1,12}(?:[.,]\d{1,12})?"
@@ -21,6 +23,8 @@ _REPLY = re.compile(
 _SENT = re.compile(r"^(\d{1,12}) packets transmitted", re.MULTILINE)
 _ALTERED = re.compile(r"^wrong data byte|\(truncated\)", re.MULTILINE)
 _SEQUENCE_SPACE = 2**16
+PING_CORES = 0.5  # between pings 10 ms apart or less, ping spins
+_FEWEST_PINGS, _LONGEST_STRETCH_SECONDS = 100, 10
 # A percentile is given only if a sample could lie beyond it.
 _PERCENTILES = {"rtt_p50": 0.5, "rtt_p90": 0.9, "rtt_p99": 0.99, "rtt_p999": 0.999}
 
@@ -57,6 +61,14 @@ def ping_command(
     preload = min(count, math.ceil(0.015 / interval)) if interval < 0.01 else 1
     pace = ["-c", str(count), "-i", f"{interval:.3f}", "-l", str(preload)]
     return ["ping", "-n", "-D", *pace, "-W", f"{1 + rtt_seconds:.3f}", "-s", str(size), address]
+
+
+def paced_pings(path: Path, interval: float, duration: float, size: int = 56) -> Settings:
+    """On a slow link the usual pace would be the load, so they come more slowly and for longer."""
+    if (slower := min(path.probe_interval(size), _LONGEST_STRETCH_SECONDS)) <= interval:
+        return {}
+    enough = min(_FEWEST_PINGS * slower, _LONGEST_STRETCH_SECONDS)
+    return {"interval": slower, "duration": max(duration, enough)}
 
 
 def parse_pings(command: Command) -> Pings:

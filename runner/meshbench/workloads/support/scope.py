@@ -11,9 +11,11 @@ from meshbench.model.reading import TrialError
 from meshbench.model.records import Command
 from meshbench.model.settings import Setting
 from meshbench.model.trial import ALL_HOSTS, Cause, Status, Trial
+from meshbench.network.path import Path
 from meshbench.system.host import Job, in_parallel, last_lines, shell, wait_until
 from meshbench.vpn.contact import Endpoint
 from meshbench.vpn.mesh import Mesh
+from meshbench.workloads.support.stagger import Stagger, unstaggered
 from meshbench.workloads.support.work_folder import WORK, WorkFolder
 
 # How long a tool may take to connect, or to end after its time, before it counts as hung.
@@ -31,8 +33,10 @@ class TrialScope:
         work_folder: WorkFolder,
         trial: Trial,
         attempt: int,
+        path: Path,
         rtt_ms: float,
         seed: int = 0,
+        staggered: Stagger = unstaggered,
     ) -> None:
         """`rtt_ms` is the longest round trip that the network should give."""
         self.mesh = mesh
@@ -40,6 +44,8 @@ class TrialScope:
         self.trial = trial
         self.attempt = attempt  # counted from 1
         self.chance = random.Random(f"{seed} {trial.cell[1:]} {trial.repeat}")  # alike for all VPNs
+        self.path = path
+        self.staggered = staggered  # for a restart that is timed
         self.rtt_seconds = rtt_ms / 1e3
         self.patience = _PATIENCE_SECONDS + _PATIENCE_ROUND_TRIPS * self.rtt_seconds
         self.facts: dict[str, Setting] = {}
@@ -103,8 +109,7 @@ class TrialScope:
     ) -> Job:
         """Start a server for a client that needs `seconds`, and wait until it listens."""
         job = self.start(end, role, argv, seconds + 4 * self.patience)
-        listing = ["ss", "-Hln", f"--{socket[0]}", f"sport = :{socket[1]}"]
-        self.await_ready(job, role, lambda: end.host.succeed(listing))
+        self.await_ready(job, role, lambda: end.host.is_listening(*socket))
         return job
 
     def await_ready(self, job: Job, role: str, ready: Callable[[], object]) -> None:
@@ -134,16 +139,22 @@ class TrialScope:
 
     @contextlib.contextmanager
     def sampling(self, seconds: float, only: Endpoint | None = None) -> Iterator[None]:
-        """Sample CPU and memory while the traffic flows, which takes `seconds` at most."""
+        """Sample CPU, memory and the wire while the traffic flows, which takes `seconds` at most.
+
+        With `only`, the other ends give just their wire.
+        """
         relay = self.mesh.relay
 
         def start(end: Endpoint) -> Job:
-            daemons = self.mesh.daemons.get(end.name)
-            argv = self.probe(end, _SAMPLER, *(daemons.pids() if daemons else []))
             role = f"relay {_SAMPLER}" if end.host is relay else _SAMPLER
+            if only and end != only and end.host is not relay:
+                role = "wire"
+            daemons = self.mesh.daemons.get(end.name) if role != "wire" else None
+            pids = daemons.pids() if daemons else []
+            argv = self.probe(end, _SAMPLER, f"device={end.host.interface}", *pids)
             return self.start(end, role, argv, seconds + 4 * self.patience)
 
-        ends = [only] if only else self.ends
+        ends = self.ends
         if (centre := self.mesh.centre) and not only and centre.name not in self.end_names:
             ends.append(self.mesh.ends[centre.name])  # its work is part of what a star costs
         samplers = in_parallel(start, [*ends, self.mesh.ends[relay.name]] if relay else ends)

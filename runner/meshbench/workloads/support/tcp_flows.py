@@ -1,18 +1,19 @@
 """iperf3's TCP flows, and their rates over the time in which all of them ran."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from meshbench.model.network import Link
-from meshbench.model.reading import Flow, Reading, Series, TrialError
+from meshbench.model.reading import Flow, Reading, Series, TrialError, Window
 from meshbench.model.records import Attempt
 from meshbench.model.trial import Cause, Status
 from meshbench.vpn.contact import Endpoint
-from meshbench.workloads.support.arrivals import read_arrivals, watch_arrivals
+from meshbench.workloads.support.arrivals import arrivals_zero, read_arrivals, watch_arrivals
 from meshbench.workloads.support.idle_path import idle_rtts_ms, idle_seconds, start_idle_ping
 from meshbench.workloads.support.iperf3 import Flows, Transfer, read_transfer, stalled
-from meshbench.workloads.support.output import bound, mbit_per_second
+from meshbench.workloads.support.output import bound, command_began, mbit_per_second
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.timeline import ByteTimeline
 
@@ -29,7 +30,27 @@ class TcpFlow:
     received_bytes: int
     throughput: float
     series: list[tuple[float, float]]
+    window: Window | None = None
+    warmup: float = 0
     note: str = ""
+
+    @property
+    def retransmits(self) -> int | None:
+        """Without those of the warm-up, in which slow start overshoots."""
+        document = self.transfer.document
+        if not self.warmup:
+            return document.end.sum_sent.retransmits
+        sums = [each.sum for each in document.intervals if (each.sum.end or 0) > self.warmup + 0.5]
+        counts = [each.retransmits for each in sums if each.retransmits is not None]
+        return sum(counts) if counts else None
+
+    @property
+    def segments(self) -> float:
+        """Delivered in the same time. The sender's bytes include all that never left its socket."""
+        size: float = self.received_bytes
+        if self.warmup:
+            size = self.throughput * 1e6 / 8 * (self.transfer.sent_seconds - self.warmup)
+        return size / (self.transfer.document.start.mss or math.inf)
 
 
 def tcp_words(algorithm: str, mss: int | str = "path") -> list[str]:
@@ -66,7 +87,9 @@ def run_flows(
     flows.await_servers()
 
 
-def read_tcp(attempt: Attempt, links: Sequence[Link], algorithm: str) -> list[TcpFlow]:
+def read_tcp(
+    attempt: Attempt, links: Sequence[Link], algorithm: str, warmup: float
+) -> list[TcpFlow]:
     """All flows or none: a sum with one missing would pass for a slow network."""
     transfers, timelines, errors = [], [], []
     for link in links:
@@ -86,8 +109,15 @@ def read_tcp(attempt: Attempt, links: Sequence[Link], algorithm: str) -> list[Tc
     if errors:
         raise errors[0]
     if transfers and len(timelines) == len(transfers):
-        return _by_kernel(transfers, timelines)
-    return [_by_iperf3(each, idle_seconds(attempt)) for each in transfers]
+        return _over_window(transfers, timelines, warmup, arrivals_zero(attempt))
+    idle = idle_seconds(attempt)
+    if transfers and warmup:
+        timelines = [each.timeline(idle) for each in transfers]
+        if not all(each.is_sound for each in timelines):
+            reason = "neither the receiver's kernel nor its iperf3 said when the data arrived"
+            raise TrialError(Status.FAILED, reason, Cause.SETUP)
+        return _over_window(transfers, timelines, warmup, command_began(attempt, "client"))
+    return [_by_totals(each, idle) for each in transfers]
 
 
 def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
@@ -104,6 +134,9 @@ def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
             {note for each in flows for note in (*each.transfer.notes, each.note) if note}
         ),
     )
+    if windows := [each.window for each in flows if each.window]:
+        parts = zip(*(each.rates for each in windows), strict=True)
+        reading.window = replace(windows[0], rates=list(map(sum, parts)))
     if rtts := idle_rtts_ms(attempt):
         reading.metrics["rtt_min"] = min(rtts)
     else:
@@ -113,7 +146,7 @@ def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
     documents = [each.transfer.document for each in flows]
     senders = [sender for each in documents for sender in each.senders]
     details: dict[str, tuple[list[int | None], Callable[[list[int]], int], float]] = {
-        "retransmits": ([each.end.sum_sent.retransmits for each in documents], sum, 1.0),
+        "retransmits": ([each.retransmits for each in flows], sum, 1.0),
         "mss": ([each.start.mss for each in documents], min, 1.0),
         "max_cwnd": ([each.max_snd_cwnd or None for each in senders], max, 1 / 1024),
         "max_send_window": ([each.max_snd_wnd or None for each in senders], max, 1 / 1024),
@@ -126,8 +159,7 @@ def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
             reading.unavailable[metric] = "iperf3 did not report it"
     for metric, most in _BOUNDS.items():
         bound(reading, metric, most, "iperf3")
-    # Not the sender's bytes, which include all that never left its socket.
-    segments = sum(f.received_bytes / mss for f in flows if (mss := f.transfer.document.start.mss))
+    segments = sum(each.segments for each in flows)
     if segments and {"retransmits", "mss"} <= reading.metrics.keys():
         reading.metrics["retransmit_rate"] = 100 * reading.metrics["retransmits"] / segments
     else:
@@ -142,28 +174,38 @@ def _with_late_start(timeline: ByteTimeline, seconds: float) -> ByteTimeline:
     return ByteTimeline([(timeline.end - seconds, 0), (timeline.begin - 1e-6, 0), *timeline.points])
 
 
-def _by_kernel(transfers: Sequence[Transfer], timelines: Sequence[ByteTimeline]) -> list[TcpFlow]:
+def _over_window(
+    transfers: Sequence[Transfer],
+    timelines: Sequence[ByteTimeline],
+    warmup: float,
+    zero: float | None,
+) -> list[TcpFlow]:
     """A flow that starts early or ends late has a shared link to itself, which would add up."""
     pairs = list(zip(transfers, timelines, strict=True))
-    begin = max(timeline.begin for timeline in timelines)
+    first = max(timeline.begin for timeline in timelines)
+    begin = first + warmup
     end = min(min(line.end, line.begin + each.sent_seconds) for each, line in pairs)
-    if end - begin < _LEAST_OVERLAP * min(each.sent_seconds for each in transfers):
+    if end - begin <= max(
+        0, _LEAST_OVERLAP * min(each.sent_seconds - warmup for each in transfers)
+    ):
         reason = f"the flows ran together for only {max(0, end - begin):.1f} s"
         raise TrialError(Status.INVALID, f"{reason}; use a longer --duration", Cause.SETUP)
     if not any(timeline.rate(begin, end) for timeline in timelines):
-        raise stalled(transfers[0].link)
+        raise stalled(transfers[0].link, is_after_warmup=bool(warmup))
     return [
         TcpFlow(
             transfer,
             max(transfer.received_bytes, int(timeline.points[-1][1])),
             timeline.rate(begin, end),
-            timeline.series(begin, end),
+            timeline.series(first, end),
+            timeline.window(begin, end, zero, warmup),
+            warmup,
         )
         for transfer, timeline in pairs
     ]
 
 
-def _by_iperf3(transfer: Transfer, idle: float) -> TcpFlow:
+def _by_totals(transfer: Transfer, idle: float) -> TcpFlow:
     """Where the kernel was not asked, or could not say."""
     size, test = transfer.received_bytes, transfer.document.start.test_start
     if not size:

@@ -5,9 +5,11 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import pairwise
 
+from meshbench.model.reading import Window
 from meshbench.workloads.support.output import mbit_per_second
 
 _SHORTEST_INTERVAL_SECONDS = 0.25
+_WINDOW_PARTS = 10
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class ByteTimeline:
             for a, b in pairwise(edges)
             if b - a >= _SHORTEST_INTERVAL_SECONDS
         ]
+
+    def window(self, begin: float, end: float, zero: float | None, warmup: float) -> Window | None:
+        """`zero` is when its clock began, on the runner's. Old records do not say."""
+        if zero is None:
+            return None
+        edges = [begin + (end - begin) * n / _WINDOW_PARTS for n in range(_WINDOW_PARTS + 1)]
+        rates = [self.rate(*part) for part in pairwise(edges)]
+        return Window(zero + begin, end - begin, rates, is_warmed_up=bool(warmup))
 
     def _at(self, time: float) -> float:
         after = bisect_left(self.points, time, 1, len(self.points) - 1, key=lambda each: each[0])

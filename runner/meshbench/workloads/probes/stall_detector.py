@@ -1,4 +1,4 @@
-"""witness SECONDS: prints the length of each time that it was kept from running for that long."""
+"""stall_detector SECONDS: prints each time for which it was kept from running, if that long."""
 
 from __future__ import annotations
 
