@@ -5,7 +5,7 @@ import statistics
 from meshbench.execute.nat_check import check_gateways
 from meshbench.execute.profile_check import confirm_profile, verify_profile
 from meshbench.execute.shared import Shared
-from meshbench.model.events import ForceRelay, Tune
+from meshbench.model.events import ForceRelay, Impair, Tune
 from meshbench.model.network import Network
 from meshbench.model.plan import Block
 from meshbench.model.records import ProfileCheck
@@ -33,12 +33,13 @@ class Conditions:
         network, testbed = block.network, self._testbed
         if network.accesses and not self._has_checked_gateways:
             self._check_gateways(network)
-        if self._impaired != network.conditions:
+        wanted = (*network.conditions, block.mode == "exclusive")
+        if self._impaired != wanted:
             self._impaired = ()  # in case that its check fails
             testbed.apply(ForceRelay(False))
             with self._shared.machine.setup():
                 self._impair(block)
-            self._impaired = network.conditions
+            self._impaired = wanted
         if self._tuning != (name := block.tuning.name):
             self.not_tuned, self._tuning = testbed.apply(Tune(block.tuning)), name
             if refused := "; ".join(self.not_tuned):
@@ -60,10 +61,11 @@ class Conditions:
         """A profile is measured once in a run. Each further lab only confirms it."""
         network, shared = block.network, self._shared
         seed, clean = shared.plan.seed + block.number, shared.verified.get(network.conditions)
-        if not (clean and confirm_profile(self._testbed, network, seed, clean)):
+        event = Impair(network.impairment, network.impair, seed, block.mode == "exclusive")
+        if not (clean and confirm_profile(self._testbed, event, clean)):
             self._observer.doing(f"verifying {network.profile.name}")
             repeat = block.steps[0].repeat
-            clean = verify_profile(self._testbed, network, seed, repeat, self._keep)
+            clean = verify_profile(self._testbed, network.profile, event, repeat, self._keep)
             shared.verified[network.conditions] = (
                 shared.verified.get(network.conditions, {}) | clean
             )

@@ -1,13 +1,16 @@
 """Reads how much of a machine's CPU went to the run, and how much to other work."""
 
+import contextlib
 import os
 import re
 import time
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from meshbench.model.records import Load
 from meshbench.system.host import Host, shell
+from meshbench.system.processes import process_stats
 
 _READ = """
 echo "asking $$ $(getconf CLK_TCK 2> /dev/null || echo 100)"
@@ -38,8 +41,14 @@ class Usage:
 
 
 def read_usage(machine: Host) -> Usage:
-    text = machine.succeed(shell(_READ))
-    return parse_usage(text, None if machine.is_remote else os.getpid(), time.monotonic())
+    if machine.is_remote:
+        return parse_usage(machine.succeed(shell(_READ)), None, time.monotonic())
+    cores = ",".join(map(str, os.sched_getaffinity(0)))
+    lines = [f"asking 0 {os.sysconf('SC_CLK_TCK')}\nCpus_allowed_list: {cores}\n"]
+    with contextlib.suppress(OSError):  # a kernel may be built or booted without it
+        lines.append(Path("/proc/pressure/cpu").read_text())
+    lines += [Path("/proc/stat").read_text(), *process_stats()]
+    return parse_usage("".join(lines), os.getpid(), time.monotonic())
 
 
 def parse_usage(text: str, runner: int | None, clock: float) -> Usage:

@@ -5,6 +5,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from meshbench.execute.bottleneck_check import (
@@ -18,7 +19,7 @@ from meshbench.execute.evidence import minus
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import Impair
 from meshbench.model.impairment import Impairment
-from meshbench.model.network import Link, Network
+from meshbench.model.network import Link, Profile
 from meshbench.model.reading import TrialError
 from meshbench.model.records import Command, ImpairmentCounters, ProfileCheck, now
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
@@ -47,25 +48,25 @@ _LAN_MS = 8
 
 def verify_profile(
     testbed: Testbed,
-    network: Network,
-    seed: int,
+    profile: Profile,
+    event: Impair,
     repeat: int,
     record: Callable[[ProfileCheck], None],
 ) -> CleanRtts:
     """Applies it, and raises unless it is in effect. The clean link has nothing to verify."""
-    profile, netem = network.profile, network.impairment
+    netem = event.impairment
     pending, checks = testbed.probed_links, list[ProfileCheck]()
     rtts: CleanRtts = {}
     for retries in range(_TRIES):
         # Each try has its own clean pings, since the path or the machine's load may have changed.
-        testbed.apply(Impair(Impairment(), network.impair, seed))
+        testbed.apply(replace(event, impairment=Impairment()))
         clean = _probe_clean(testbed, pending)
         pending = list(clean)
         rtts |= {(a.name, b.name): pings.rtts for (a, b), (pings, _) in clean.items()}
         if not profile.netem:
             break
         # With the same seed, the same unlucky draws would fail again.
-        testbed.apply(Impair(netem, network.impair, seed + retries))
+        testbed.apply(replace(event, seed=event.seed + retries))
         require_checked_replies(testbed.edges, netem)
         started, began = now(), time.monotonic()
         queues = check_bottlenecks(testbed, netem, pending)
@@ -107,11 +108,11 @@ def verify_profile(
     return rtts
 
 
-def confirm_profile(testbed: Testbed, network: Network, seed: int, clean: CleanRtts) -> bool:
+def confirm_profile(testbed: Testbed, event: Impair, clean: CleanRtts) -> bool:
     """Applies one that has been verified elsewhere. False if a few pings cannot vouch for it."""
-    netem, links = network.impairment, testbed.probed_links
-    testbed.apply(Impair(netem, network.impair, seed))
-    if not network.profile.netem:
+    netem, links = event.impairment, testbed.probed_links
+    testbed.apply(event)
+    if netem == Impairment():
         return True
     is_plain = tolerated_delay_ms(netem, _CONFIRMING_PINGS, 0)[0] > 0 or not netem.touches_packets
     if not is_plain or any((a.name, b.name) not in clean for a, b in links):

@@ -15,6 +15,7 @@ class Impair:
     impairment: Impairment
     mode: ImpairMode = "packets"
     seed: int = 0
+    is_exclusive: bool = True  # the testbed may count on having the machine to itself
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,7 @@ class Impairment:
         is next to nothing, a tunnel that adds to it beats the link under it.
         """
         return self.touches_packets and any(
-            each.reorder.probability or each.delay_ms - each._reach_ms < WIRE_MS
-            for each in self.directions
+            each.shortest_delay_ms - each.wire_ms < WIRE_MS for each in self.directions
         )
 
     def with_wire(self, wire_ms: float) -> "Impairment":
@@ -88,6 +87,11 @@ class Impairment:
     @property
     def longest_delay_ms(self) -> float:
         return self.wire_ms + self.delay_ms + self._reach_ms
+
+    @property
+    def shortest_delay_ms(self) -> float:
+        own = 0 if self.reorder.probability else max(0, self.delay_ms - self._reach_ms)
+        return self.wire_ms + own
 
     @property
     def _reach_ms(self) -> float:

@@ -44,9 +44,10 @@ class Emulator:
         self._loses = bool(netem.loss.probability or netem.burst_loss)
         self._last_due = {queue: 0.0 for queue, each in enumerate(served) if each.ordered}
         self._delay = (netem.wire_ms + netem.delay_ms) / 1e3
+        self._shortest = min(each.shortest_delay_ms for each in directions) / 1e3
         # When it is due, its place in line, the verdict, and how many packets that is for.
         self._held: list[tuple[float, int, bytes, int]] = []
-        self._latest_arrival = 0.0
+        self._latest_arrival, self._has_stamps = 0.0, False
         # Waking up and passing a verdict take time, so each is begun this much before it is due.
         self._lead = 0.0
         self._packets = self._lost = 0
@@ -58,14 +59,17 @@ class Emulator:
         sources += [self._tamperer.queues.socket.fileno()] if self._tamperer else []
         while True:
             wait = max(0, self._held[0][0] - self._lead - time.monotonic()) if self._held else None
-            ready = select.select(sources, [], [], wait)[0]
+            # Waking up is most of its cost. A packet that cannot be due before the next one that is
+            # held need not wake it, since the kernel's stamp keeps its time.
+            is_lazy = wait is not None and wait < self._shortest - self._lead and self._has_stamps
+            ready = select.select(sources[is_lazy:], [], [], wait)[0]
             if 0 in ready:
                 if not os.read(0, 64):
                     return
                 print(json.dumps(self._counters()), flush=True)
             if self._tamperer and sources[-1] in ready:
                 self._tamperer.take()
-            for _ in range(_BURSTS_AT_ONCE if ready else 0):
+            for _ in range(_BURSTS_AT_ONCE if ready or is_lazy else 0):
                 if self._take() < BURST:
                     break
             self._release()
@@ -75,7 +79,8 @@ class Emulator:
         start, count = 0, len(burst.queues)
         while start < count:
             first, end = burst.arrival(start), count
-            if (last := burst.arrival(end - 1)) > first + _TOGETHER:
+            self._has_stamps = first < burst.read_at
+            if (last := first if end - start == 1 else burst.arrival(end - 1)) > first + _TOGETHER:
                 end = bisect.bisect(range(count), first + _TOGETHER, start + 1, key=burst.arrival)
                 last = burst.arrival(end - 1)
             self._latest_arrival = max((first + last) / 2, self._latest_arrival)

@@ -18,6 +18,7 @@ _VERDICT_HEADER, _TIMESTAMP, _PAYLOAD = 2, 4, 10
 _CFG_COMMAND, _CFG_PARAMS, _CFG_MAXLEN, _CFG_MASK, _CFG_FLAGS = 1, 2, 3, 4, 5
 _BIND, _COPY_META, _COPY_PACKET, _FLAG_GSO = 1, 1, 2, 4
 _DROP, _ACCEPT = 0, 1
+_DONTWAIT = int(socket.MSG_DONTWAIT)
 
 BURST = 64  # packets in one system call
 _OLDEST_STAMP = 10.0  # seconds; beyond that, the clock has been set
@@ -36,8 +37,8 @@ class Burst:
     def __init__(self, heads: bytes) -> None:
         self.queues = heads[_QUEUE_AT::_HEAD]
         self._heads = heads
-        self._read_at = time.monotonic()
-        self._epoch = self._read_at - time.time()
+        self.read_at = time.monotonic()
+        self._epoch = self.read_at - time.time()
 
     def identity(self, position: int) -> bytes:
         start = position * _HEAD + _ID_AT
@@ -48,10 +49,10 @@ class Burst:
         start = position * _HEAD
         found = self._heads.rfind(_IS_STAMP, start + _OTHERS_AT, start + _HEAD - _STAMP.size + 4)
         if found < 0:
-            return self._read_at
+            return self.read_at
         seconds, microseconds = _STAMP.unpack_from(self._heads, found)
         stamp: float = self._epoch + seconds + microseconds / 1e6
-        return stamp if self._read_at - _OLDEST_STAMP < stamp < self._read_at else self._read_at
+        return stamp if self.read_at - _OLDEST_STAMP < stamp < self.read_at else self.read_at
 
 
 class Queues:
@@ -81,8 +82,7 @@ class Queues:
 
     def read(self) -> Burst:
         """Up to BURST waiting packets."""
-        flags = int(socket.MSG_DONTWAIT)
-        count = max(0, self._recvmmsg(self.socket.fileno(), self._messages, BURST, flags, None))
+        count = max(0, self._recvmmsg(self.socket.fileno(), self._messages, BURST, _DONTWAIT, None))
         heads = bytes(self._filled[: count * _HEAD])
         # Or a shorter message would inherit the timestamp of the last one in its place.
         self._filled[: len(heads)] = bytes(len(heads))

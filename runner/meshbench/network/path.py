@@ -29,7 +29,7 @@ _WINDOW_ROUND_TRIPS = 20
 _LOSSES_AND_LONGEST_WINDOW = {True: (200, 30), False: (30, 10)}
 
 # Measured in the lab, through a VPN in user space and the emulator.
-_FLOW_CORES, _CORES_A_PACKET = 0.02, 1.3e-4
+_FLOW_CORES, _CORES_A_PACKET = 0.05, 1.3e-4
 # Other labs add a few tenths of a millisecond to a round trip.
 _SHORTEST_SHARED_RTT = 0.008
 _PROBE_OVERHEAD_BYTES = 130  # the headers of ICMP, IP and Ethernet, and a VPN's

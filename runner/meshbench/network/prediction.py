@@ -60,6 +60,7 @@ def _clipped_uniform_moments(delay: float, jitter: float) -> tuple[float, float]
     return (high**2 - low**2) / (4 * jitter), (high**3 - low**3) / (6 * jitter)
 
 
+@cache
 def _true_rate(chance: Chance) -> float:
     """A correlation changes the rate itself, in a way that has no closed form."""
     if not chance.correlation:

@@ -239,8 +239,11 @@ def ring(hosts: Sequence[ItemT]) -> list[tuple[ItemT, ItemT]]:
 
 
 def in_parallel(action: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> list[ResultT]:
+    listed = list(items)
+    if len(listed) < 2:
+        return list(map(action, listed))
     with ThreadPoolExecutor(max_workers=PARALLEL_CHORES) as pool:
-        return list(pool.map(action, items))
+        return list(pool.map(action, listed))
 
 
 def last_lines(text: str, count: int = 3) -> str:

@@ -49,7 +49,9 @@ class Fan(Workload[FanOptions]):
         scope.facts |= {"ring": " ".join(hosts), "sampled_host": hosts[-1]}
         words = tcp_flows.tcp_words(options.cc, options.mss)
         links = options.links(hosts)
-        tcp_flows.run_flows(scope, links, options.seconds, words, sampled=scope.ends[-1])
+        tcp_flows.run_flows(
+            scope, links, options.seconds, options.warmup, words, sampled=scope.ends[-1]
+        )
 
     def parse(self, attempt: Attempt, options: FanOptions) -> Reading:
         hosts = ring_of(attempt)

@@ -94,7 +94,7 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
         seconds = _load_seconds(ramp, options) + tcp_flows.RETRY_MARGIN_SECONDS * (
             scope.attempt - 1
         )
-        flows = tcp_flows.watched_flows(scope, links, seconds)
+        flows = tcp_flows.watched_flows(scope, links, seconds, options.warmup)
         ports = " or ".join(f"sport = :{port} or dport = :{port}" for port in flows.ports.values())
         sockets = 2 * len(links)  # control and data
         timing = [str(sockets), f"{ramp:.3f}", f"{options.duration:.3f}"]

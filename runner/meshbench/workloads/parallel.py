@@ -36,7 +36,9 @@ class Parallel(Workload[ParallelOptions]):
     def run(self, scope: TrialScope, options: ParallelOptions) -> None:
         hosts = [end.name for end in scope.ends]
         scope.facts["ring"] = " ".join(hosts)
-        tcp_flows.run_flows(scope, _links(hosts), options.seconds, tcp_flows.tcp_words(options.cc))
+        tcp_flows.run_flows(
+            scope, _links(hosts), options.seconds, options.warmup, tcp_flows.tcp_words(options.cc)
+        )
 
     def parse(self, attempt: Attempt, options: ParallelOptions) -> Reading:
         hosts = ring_of(attempt)

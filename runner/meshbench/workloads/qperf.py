@@ -91,7 +91,7 @@ class Qperf(Workload[QperfOptions]):
 
         if options.protocol == "tcp":
             scope.run(source, "latency", [*latency, "tcp_lat"], deadline)
-            watch_arrivals(scope, {target.name: [port + 1]}, seconds)
+            watch_arrivals(scope, {target.name: [port + 1]}, seconds, options.warmup)
             bandwidth += ["tcp_bw"]
         else:
             scope.run(

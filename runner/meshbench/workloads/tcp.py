@@ -56,7 +56,9 @@ class Tcp(Workload[TcpOptions]):
     def run(self, scope: TrialScope, options: TcpOptions) -> None:
         links = options.links(scope.trial)
         words = tcp_flows.tcp_words(options.cc, options.mss)
-        tcp_flows.run_flows(scope, links, options.seconds, words, streams=options.streams)
+        tcp_flows.run_flows(
+            scope, links, options.seconds, options.warmup, words, streams=options.streams
+        )
 
     def parse(self, attempt: Attempt, options: TcpOptions) -> Reading:
         transfers = tcp_flows.read_tcp(

@@ -96,7 +96,7 @@ class Emulated(Backend):
     name = "emulator"
     _process: subprocess.Popen[str] | None = None
     _flood_cap: ClassVar[int | None] = None  # the machine's, so that all of a run's labs agree
-    _has_tampered = False
+    _has_tampered = _is_steering = False
 
     def apply(self, event: Impair) -> None:
         netem = event.impairment
@@ -107,10 +107,9 @@ class Emulated(Backend):
         self._set_downlinks(netem, use_netem=False)
         # The rules that pick packets to tamper with would take a batch for one.
         self._split_batches(netem.tampers and event.mode == "packets")
+        core = self._reserve_core(netem.touches_packets and event.is_exclusive)
         if netem.touches_packets:
-            self._start(event, self._reserve_core())
-        else:
-            network.receive_on(self._hosts, [])
+            self._start(event, core)
 
     def counters(self) -> ImpairmentCounters:
         queue_drops = super().counters().queue_drops
@@ -125,11 +124,17 @@ class Emulated(Backend):
                 self._process.communicate()
             self._process = None
 
-    def _reserve_core(self) -> int | None:
-        """A verdict runs the receiver's network stack, unless that is steered to other cores."""
+    def _reserve_core(self, is_wanted: bool) -> int | None:
+        """A verdict runs the receiver's network stack, unless that is steered to other cores.
+
+        Only a fast link needs that. Labs that share the machine would all queue for those cores.
+        """
         cores = sorted(os.sched_getaffinity(0))
-        own = cores.pop(os.getpid() % len(cores))  # two labs tend to differ
-        return own if cores and network.receive_on(self._hosts, cores) else None
+        own = cores.pop(os.getpid() % len(cores))  # two runs tend to differ
+        cores = cores if is_wanted else []
+        if cores or self._is_steering:
+            self._is_steering = network.receive_on(self._hosts, cores) and bool(cores)
+        return own if self._is_steering else None
 
     def _start(self, event: Impair, core: int | None = None) -> None:
         netem = event.impairment

@@ -2,23 +2,21 @@
 
 import shlex
 import signal
+from pathlib import Path
 
 from meshbench.catalog.declarations import Service
 from meshbench.model.errors import HostError
 from meshbench.rigs.daemons import Daemons, Deployment
-from meshbench.system.host import Host, Job, last_lines, shell
+from meshbench.rigs.lab.namespaces import Namespace
+from meshbench.system.host import Job, last_lines, shell
+from meshbench.system.processes import descendants
 
 _STEP_SECONDS = 90
-_DESCENDANTS = """
-list() { echo "$1"; for child in $(children "$1"); do list "$child"; done; }
-children() { grep -ls "^PPid:.$1$" /proc/[0-9]*/status | cut -d/ -f3; }
-for file; do list "$(cat "$file")"; done
-"""
 _AWAIT_END = 'for pid; do while [ -e "/proc/$pid" ]; do sleep 0.01; done; done'
 
 
 class LabDaemons(Daemons):
-    def __init__(self, host: Host, deployment: Deployment) -> None:
+    def __init__(self, host: Namespace, deployment: Deployment) -> None:
         self.node = deployment.node
         self._host = host
         self._bin_folder = deployment.bin_folder
@@ -58,8 +56,12 @@ class LabDaemons(Daemons):
         return ""
 
     def pids(self) -> list[int]:
-        files = [self._pid_file(name) for name in self._jobs]
-        return [int(pid) for pid in self._host.succeed(shell(_DESCENDANTS, *files)).split()]
+        root = self._host.root
+        try:
+            texts = [Path(root + self._pid_file(name)).read_text() for name in self._jobs]
+            return descendants([int(text) for text in texts if text.strip()], f"{root}/proc")
+        except OSError as error:
+            raise HostError(f"{self._host.name}: cannot list the VPN's processes") from error
 
     def command(self, script: str, **variables: str) -> list[str]:
         lines = [f"log() {{ cat {self._prefix}.log; }}"]

@@ -109,6 +109,11 @@ class Namespace(Host):
             f"Put that right, and check with `{command_line('doctor')}`."
         )
 
+    @property
+    def root(self) -> str:
+        """Its files, as the runner reaches them."""
+        return f"/proc/{self.pid}/root"
+
     def local_command(self, argv: Sequence[str]) -> list[str]:
         return [*self._enter("--pid", "--net", "--mount", "--uts", "--ipc"), *argv]
 

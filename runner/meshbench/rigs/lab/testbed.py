@@ -180,6 +180,7 @@ class Lab(Testbed):
         return self.centre, network.port_of(target)
 
     def daemons(self, host: Host, deployment: Deployment) -> Daemons:
+        assert isinstance(host, Namespace)
         return LabDaemons(host, deployment)
 
     def require_tunnels(self) -> None:

@@ -1,18 +1,19 @@
-"""arrivals STEP PORT...: the TCP bytes that the kernel has taken in on each port, over time.
+"""arrivals FAMILY SEARCH STEP PORT...: the TCP bytes taken in on each port, over time.
 
-It says "ready", and at TERM gives each port's timeline, from its first data until a connection
-closes. Tools count whole blocks, and time their own idle start; the kernel does neither.
+It says "ready", and at TERM gives each port's timeline in JSON, from its first data until a
+connection closes. It looks for that first data every SEARCH seconds.
+
+Tools count whole blocks, and time their own idle start; the kernel does neither.
 """
 
 from __future__ import annotations
 
-import json
-import signal
-import socket
+# Their wrappers take longer to import than all else here.
+import _signal as signal  # type: ignore[import-not-found]
+import _socket as socket
 import struct
 import sys
 import time
-from collections.abc import Iterator
 
 _NETLINK_SOCK_DIAG, _BY_FAMILY = 4, 20
 _ONE, _ALL = 0x001, 0x301
@@ -20,28 +21,28 @@ _ESTABLISHED = 1
 _TCP_INFO, _BYTES_RECEIVED_AT = 2, 128
 _HEADER_BYTES, _ATTRIBUTES_AT = 16, 72
 _GREETING_BYTES = 1000  # more than a tool says before its data
-_SEARCH_SECONDS = 0.01
 
 _kernel = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_SOCK_DIAG)
 
 
-def _ask(family: int, identity: bytes = b"") -> Iterator[tuple[int, bytes, int]]:
+def _ask(family: int, identity: bytes = b"") -> list[tuple[int, bytes, int]]:
     """Family, identity and bytes of that connection, or of all. Listing all costs far more."""
     wanted = (family, socket.IPPROTO_TCP, 1 << _TCP_INFO - 1, 1 << _ESTABLISHED, identity)
     body = struct.pack("=BBBxI48s", *wanted)
     header = (_HEADER_BYTES + len(body), _BY_FAMILY, _ONE if identity else _ALL)
     _kernel.send(struct.pack("=IHH8x", *header) + body)
+    found: list[tuple[int, bytes, int]] = []
     while True:
         replies = _kernel.recv(2**15)
         while replies:
             length, kind = struct.unpack_from("=IH", replies)
             if kind != _BY_FAMILY:
-                return
+                return found
             reply, replies = replies[_HEADER_BYTES:length], replies[length + -length % 4 :]
             if reply[1] == _ESTABLISHED:
-                yield family, reply[4:52], _bytes_received(reply[_ATTRIBUTES_AT:])
+                found.append((family, reply[4:52], _bytes_received(reply[_ATTRIBUTES_AT:])))
         if identity:
-            return
+            return found
 
 
 def _bytes_received(attributes: bytes) -> int:
@@ -52,14 +53,15 @@ def _bytes_received(attributes: bytes) -> int:
 
 
 def main() -> None:
-    step, waiting = float(sys.argv[1]), set(map(int, sys.argv[2:]))
+    own_family = socket.AF_INET6 if sys.argv[1] == "6" else socket.AF_INET
+    search, step, waiting = float(sys.argv[2]), float(sys.argv[3]), set(map(int, sys.argv[4:]))
     flowing: dict[int, list[tuple[int, bytes, int]]] = {}
-    timelines: dict[int, list[tuple[float, int]]] = {}
+    timelines: dict[int, list[list[float]]] = {}
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     print("ready", flush=True)
     began = time.monotonic()
-    while not signal.sigtimedwait([signal.SIGTERM], _SEARCH_SECONDS if waiting else step):
-        found = [*_ask(socket.AF_INET), *_ask(socket.AF_INET6)] if waiting else []
+    while not signal.sigtimedwait([signal.SIGTERM], search if waiting else step):
+        found = _ask(own_family) if waiting else []
         for port in list(waiting):
             own = [each for each in found if int.from_bytes(each[1][:2], "big") == port]
             if any(size > _GREETING_BYTES for _, _, size in own):
@@ -70,9 +72,9 @@ def main() -> None:
             if len(sizes) < len(own):
                 del flowing[port]
             else:
-                point = (round(time.monotonic() - began, 4), sum(sizes))
+                point = [round(time.monotonic() - began, 4), sum(sizes)]
                 timelines.setdefault(port, []).append(point)
-    print(json.dumps({"timelines": timelines}))
+    print(str({"timelines": {str(port): own for port, own in timelines.items()}}).replace("'", '"'))
 
 
 if __name__ == "__main__":

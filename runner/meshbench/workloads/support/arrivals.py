@@ -12,22 +12,31 @@ from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.timeline import ByteTimeline
 
 _ROLE, _ZERO = "arrivals", "arrivals_zero"
-_SHORTEST_STEP_SECONDS, _MOST_STEPS = 0.02, 200
+_SHORTEST_STEP_SECONDS, _MOST_STEPS = 0.02, 100
+# Each search lists all connections. Only without a warm-up does the first byte's time matter.
+_SEARCH_SECONDS, _SEARCH_SECONDS_BEFORE_WARMUP = 0.01, 0.05
 
 
 class _Arrivals(Printed):
     timelines: dict[int, list[tuple[Amount, Count]]]
 
 
-def watch_arrivals(scope: TrialScope, ports: Mapping[str, list[int]], seconds: float) -> None:
+def watch_arrivals(
+    scope: TrialScope,
+    ports: Mapping[str, list[int]],
+    seconds: float,
+    warmup: float,
+    longest: float = 0,
+) -> None:
     """`ports` are by receiving host. The watchers report when the scope closes."""
     step, began = max(_SHORTEST_STEP_SECONDS, seconds / _MOST_STEPS), time.monotonic()
+    search = _SEARCH_SECONDS_BEFORE_WARMUP if warmup else _SEARCH_SECONDS
 
     def watch(host: str) -> None:
         end = scope.mesh.ends[host]
-        argv = scope.probe(end, _ROLE, step, *ports[host])
-        job = scope.start(end, _ROLE, argv, seconds + 4 * scope.patience)
-        wait_until(lambda: job.output() or not job.running, scope.patience, interval=0.002)
+        argv = scope.probe(end, _ROLE, end.family, search, step, *ports[host])
+        job = scope.start(end, _ROLE, argv, max(seconds, longest) + 4 * scope.patience)
+        wait_until(lambda: job.output() or not job.running, scope.patience, interval=0.004)
         scope.facts[f"{_ROLE}_offset_{host}"] = round(time.monotonic() - began, 4)
 
     in_parallel(watch, ports)

@@ -58,12 +58,12 @@ def tcp_words(algorithm: str, mss: int | str = "path") -> list[str]:
 
 
 def watched_flows(
-    scope: TrialScope, links: Sequence[Link], duration: float, streams: int = 1
+    scope: TrialScope, links: Sequence[Link], duration: float, warmup: float, streams: int = 1
 ) -> Flows:
     flows, ports = Flows(scope, links, duration, streams), defaultdict(list)
     for (_, target), port in flows.ports.items():
         ports[target].append(port)
-    watch_arrivals(scope, ports, flows.longest)
+    watch_arrivals(scope, ports, duration, warmup, flows.longest)
     return flows
 
 
@@ -71,15 +71,17 @@ def run_flows(
     scope: TrialScope,
     links: Sequence[Link],
     duration: float,
+    warmup: float,
     options: Sequence[str],
     *,
     streams: int = 1,
     sampled: Endpoint | None = None,
 ) -> None:
+    """`duration` includes the warm-up."""
     if len(links) > 1:
         duration += RETRY_MARGIN_SECONDS * (scope.attempt - 1)
     idle_ping = start_idle_ping(scope, *(scope.mesh.ends[name] for name in links[0]))
-    flows = watched_flows(scope, links, duration, streams)
+    flows = watched_flows(scope, links, duration, warmup, streams)
     scope.finish(idle_ping)
     with scope.sampling(flows.longest, sampled):
         flows.start(options)
