@@ -12,7 +12,7 @@ from pathlib import Path
 from meshbench.results.run import Run
 
 SECONDS = 3
-EXPECTED_RTT_MS = {"low": 4.1, "medium": 8.7, "high": 14.8}
+EXPECTED_RTT_MS = {"low": 4.7, "medium": 9.3, "high": 15.4}  # with the wire
 
 
 def measured(metric: str, *options: str) -> list[float]:

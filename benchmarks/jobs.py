@@ -38,10 +38,10 @@ class Part:
 COSTS = ("vpn_cpu", "vpn_memory")
 PARTS = {
     "tcp": Part(
-        ["--vpn=nebula,wireguard", "--profile=medium,lossy,high", "--workload=tcp"],
+        ["--vpn=wireguard", "--profile=medium,lossy,high", "--workload=tcp"],
         ("throughput", "retransmit_rate", "wire_ratio", *COSTS),
         alone=1,
-        together=10,
+        together=14,
         target="7 measured seconds in each second",
     ),
     "ping": Part(
@@ -66,7 +66,7 @@ PARTS = {
         target="8 times",
     ),
     "idle": Part(
-        ["--vpn=wireguard", "--workload=idle:settle=5,duration=120"],
+        ["--vpn=wireguard", "--workload=idle:settle=5,duration=75"],
         ("idle_traffic", "idle_packets", "vpn_memory"),
         alone=1,
         together=24,

@@ -1,6 +1,6 @@
 """What meshbench itself costs, with each figure beside its target. Needs an idle machine.
 
-python benchmarks/speed.py [share] [overhead] [emulator] [start] [memory]
+python benchmarks/speed.py [share] [overhead] [emulator] [start] [memory] [cost]
 """
 
 import json
@@ -19,7 +19,8 @@ from pathlib import Path
 from meshbench.catalog.choice import choose_vpn
 from meshbench.catalog.loading import load_catalog
 from meshbench.execute.attempt import Attempter
-from meshbench.execute.watch import Watch
+from meshbench.execute.load import read_usage
+from meshbench.execute.pauses import PauseWatch
 from meshbench.judge.checks import judge
 from meshbench.model.events import Impair
 from meshbench.model.intervals import median_with_interval
@@ -27,11 +28,13 @@ from meshbench.model.names import Spec
 from meshbench.model.netem import parse_netem
 from meshbench.model.network import Link, Network, nodes_of
 from meshbench.model.plan import Case, Cell
-from meshbench.model.records import Attempt
+from meshbench.model.records import Attempt, Interference
 from meshbench.model.tuning import Tuning
+from meshbench.network.path import path_of
 from meshbench.results.run import Run
 from meshbench.rigs.lab.testbed import Lab
 from meshbench.system.host import wait_until
+from meshbench.system.local import ThisMachine
 from meshbench.vpn.mesh import Mesh
 from meshbench.workloads.support.scope import TrialScope
 from meshbench.workloads.support.work_folder import WorkFolder
@@ -52,6 +55,7 @@ HELPERS = (
     "server",
     "resources",
     "counter",
+    "wire",
     "arrivals",
     "receiver",
     "sender",
@@ -109,10 +113,11 @@ def share() -> None:
 def by_meshbench(mesh: Mesh, work_folder: WorkFolder, workload: str, metric: str) -> float:
     source, target = mesh.ends
     case = Case(workload=workload, settings={"duration": SECONDS})
-    cell = Cell(mesh.choice.subject, Network(nodes=nodes_of([source, target])), Tuning(), case)
-    scope = TrialScope(mesh, work_folder, cell.trial(source, target, 1), 1, 0)
-    with Watch(mesh.testbed) as watch:
-        ruling = judge(Attempter(scope, cell).run([], partial(watch.since, watch.mark())))
+    network = Network(nodes=nodes_of([source, target]))
+    cell = Cell(mesh.choice.subject, network, Tuning(), case)
+    scope = TrialScope(mesh, work_folder, cell.trial(source, target, 1), 1, path_of(network), 0)
+    with PauseWatch(mesh.testbed.machines):
+        ruling = judge(Attempter(scope, cell).run([], lambda: Interference(loads=[])))
     if ruling.reading is None:
         sys.exit(f"{workload}: {ruling.outcome.reason}")
     return ruling.reading.metrics[metric]
@@ -245,8 +250,31 @@ def memory() -> None:
     show("The runner's memory, 240 trials", figure, "flat", many < min(150, 1.1 * few))
 
 
+def cost() -> None:
+    """Of the whole machine, for each further trial. A longer trial shows what the traffic takes."""
+
+    def cpu_seconds(vpn: str, seconds: int, repeats: int) -> float:
+        options = [
+            f"--vpn={vpn}",
+            "--profile=medium",
+            f"--workload=tcp:warmup=0,duration={seconds}",
+        ]
+        before = read_usage(ThisMachine()).busy
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-c", RUN_WITHOUT_REPORT, "run", *options, "--links=1"]
+            subprocess.check_output([*command, f"--repeats={repeats}", "--jobs=1", "--out", folder])
+        return read_usage(ThisMachine()).busy - before
+
+    few, many = 2, 12
+    short = cpu_seconds("internal", 2, many)
+    trial = (short - cpu_seconds("internal", 2, few)) / (many - few)
+    traffic = (cpu_seconds("internal", 4, many) - short) / many
+    figure = f"{trial:.2f} s, of which traffic {traffic:.2f} s"
+    show("CPU for a 2 s trial on the bare link", figure, "0.25 s", trial <= 0.25)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, memory, overhead, emulator, share)}
+    parts = {part.__name__: part for part in (start, memory, cost, overhead, emulator, share)}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:

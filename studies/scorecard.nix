@@ -9,7 +9,7 @@
     }
     {
       profiles = [ "lossy" ];
-      workloads = [ "tcp:duration=5" ];
+      workloads = [ "tcp" ];
     }
     {
       nat = [

@@ -56,6 +56,7 @@ def conclude(analysis: Analysis) -> Conclusions:
 
 def _next_runs(campaign: Campaign, found: Sequence[Standing]) -> Iterator[NextRun]:
     tied = [each for each in found if each.has_ties and each.is_headline]
+    tied = [each for each in tied if not _is_thin(each)]
     open_pairs = [
         (judgement.shift, judgement.risk)
         for each in tied
@@ -68,9 +69,16 @@ def _next_runs(campaign: Campaign, found: Sequence[Standing]) -> Iterator[NextRu
             purpose = f"To tell apart VPNs that differ by {gap:.0%}"
             yield NextRun(purpose, _again(campaign, tied, starts))
             break
-    if unranked := [each for each in found if each.lacks_starts]:
+    if unranked := [each for each in found if each.lacks_starts or _is_thin(each)]:
         purpose = "To compare what had too few starts"
         yield NextRun(purpose, _again(campaign, unranked, STARTS_FOR_INTERVAL))
+
+
+def _is_thin(standing: Standing) -> bool:
+    """Ties on so few starts that their spread cannot say how many it would take."""
+    starts = [max(each.shift.starts) for each in standing.judgements if each.shift]
+    is_open = standing.has_ties and standing.is_headline
+    return is_open and max(starts, default=STARTS_FOR_INTERVAL) < STARTS_FOR_INTERVAL
 
 
 def _again(campaign: Campaign, wanted: Sequence[Standing], starts: int) -> list[str]:

@@ -88,6 +88,12 @@ def test_the_command_that_is_offered_does_separate_such_vpns():
     assert sum(each.conclusions.standings[0].leader is not None for each in again) >= 14
 
 
+def test_two_starts_do_not_size_the_next_run():
+    plan = planned(TEN[:2], repeats=2, workloads=("tcp",), links=1)
+    (offer,) = report_on(simulate(random.Random(5), plan, 0.3, 0.3)).conclusions.next_runs
+    assert "too few starts" in offer.purpose and offer.words[-2:] == ["--repeats", "6"]
+
+
 def test_a_lone_survivor_opens_the_report_however_few_the_starts(tmp_path):
     results = {"acorn": 5, "birch": Status.STALLED, "cedar": Status.FAILED}
     run = invent_run(tmp_path / "run", [({"vpn": k}, v) for k, v in results.items()], repeats=1)

@@ -47,7 +47,8 @@ class FakeHost(Host):
         super().__init__(name, index, f"192.0.2.{index}", "eth0")
         self.overlay = f"198.51.100.{index}"
         self.daemons = None
-        self._testbed, self._rig = testbed, testbed.rig
+        self.testbed = testbed
+        self._rig = testbed.rig
 
     def local_command(self, argv):
         raise AssertionError("a fake host runs nothing")
@@ -68,9 +69,9 @@ class FakeHost(Host):
         return FakeJob(self, command.model_copy(update=self._rig.on_job(self, command) or {}))
 
     def _send(self, argv):
-        for peer in self._testbed.hosts:
+        for peer in self.testbed.hosts:
             if peer is not self and {peer.address, peer.overlay} & set(argv):
-                self._testbed.carry(self, peer, _BYTES_A_JOB)
+                self.testbed.carry(self, peer, _BYTES_A_JOB)
 
     def _answer(self, words):
         if "address show" in words:
@@ -81,7 +82,8 @@ class FakeHost(Host):
             return f"alphad {self._rig.build * 64}\n"
         if "command -v" in words:  # no program is missing or unfit
             return ""
-        answers = {"MemTotal": _FACTS, "CLK_TCK": _LOAD, "ss -Hln": "LISTEN"}
+        load = f"{_LOAD}some avg10=0.00 total={self._rig.waited_us}\n"
+        answers = {"MemTotal": _FACTS, "CLK_TCK": load, "ss -Hln": "LISTEN"}
         answers |= {"iperf3 --version": f"iperf {self._rig.iperf3}", "alphad --version": "1.0"}
         return next((answer for key, answer in answers.items() if key in words), "")
 
@@ -89,7 +91,7 @@ class FakeHost(Host):
         devices = {"eth0": (self.address, "veth")}
         if self.daemons and self.daemons.is_up:
             devices[TUNNEL] = (self.overlay, "tun")
-        counted = {"bytes": self._testbed.carried.total(), "packets": 1}
+        counted = {"bytes": self.testbed.carried.total(), "packets": 1}
         return [
             {
                 "ifname": name,
@@ -104,7 +106,7 @@ class FakeHost(Host):
 
     def _pings(self, count):
         rng = random.Random(next(self._rig.seeds))
-        ways = [fate_drawer(each, rng) for each in self._testbed.impairment.directions]
+        ways = [fate_drawer(each, rng) for each in self.testbed.impairment.directions]
         own_ms = self._rig.clean_rtt_ms + (self.daemons.delay_ms if self.daemons else 0)
         lines, began = [], time.time()
         for number in range(1, count + 1):

@@ -6,9 +6,12 @@ from collections import Counter
 from fake.hosts import FakeHost
 from meshbench.model.events import ForceRelay, Impair, RebootHost, Tune
 from meshbench.model.impairment import Impairment
+from meshbench.model.network import Network, nodes_of
 from meshbench.model.records import ImpairmentCounters, RigInfo, Traffic
 from meshbench.rigs.daemons import Daemons
 from meshbench.rigs.rig import Rig, Testbed
+
+_ONE_MACHINE = Network(nodes=nodes_of(["a", "b"]))
 
 
 class FakeRig(Rig):
@@ -24,6 +27,19 @@ class FakeRig(Rig):
         self.build, self.iperf3 = "a", "3.12"
         self.seeds = itertools.count()
         self.opened, self.events = [], []
+        self.waited_us = 0  # for a core, as the kernel's pressure counts it
+
+    def become_a_lab(self):
+        """With two cores for all its testbeds, and no wires."""
+        self.local_machines = [FakeHost(FakeTestbed(self, _ONE_MACHINE), "machine", 0)]
+        self.has_wires = False
+
+    @property
+    def cores(self):
+        return 2
+
+    def most_testbeds(self, network, wanted):
+        return (wanted or 24) if self.local_machines else 1
 
     def describe(self, network):
         return f"fake ({', '.join(network.hosts)})"
@@ -46,7 +62,13 @@ class FakeTestbed(Testbed):
     @property
     def info(self):
         description = self.rig.describe(self._network)
-        return RigInfo(kind="fake", description=description, backend="netem", shared_cores=False)
+        is_lab = bool(self.rig.local_machines)
+        kind = "lab" if is_lab else "fake"
+        return RigInfo(kind=kind, description=description, backend="netem", shared_cores=is_lab)
+
+    @property
+    def machines(self):
+        return self.rig.local_machines or self.hosts
 
     def set_up(self):
         self.is_open = True

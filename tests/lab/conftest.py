@@ -1,10 +1,10 @@
 import pytest
 
-from meshbench.execute.profile_check import apply_profile
+from meshbench.execute.profile_check import verify_profile
 from meshbench.model.errors import MissingRequirementError
 from meshbench.model.events import Impair
 from meshbench.model.netem import parse_netem
-from meshbench.model.network import Network, Profile, nodes_of
+from meshbench.model.network import Profile
 from meshbench.rigs.lab.testbed import Lab
 from running import require
 
@@ -25,17 +25,14 @@ def verify(monkeypatch):
 
     def checks(lab, words, loaded=None):
         found, apply = [], type(lab).apply
-        network = Network(
-            nodes=nodes_of([host.name for host in lab.hosts]),
-            profile=Profile(name="mine", netem=words),
-        )
+        profile = Profile(name="mine", netem=words)
 
         def mistaken(event):
-            is_swapped = loaded is not None and event.impairment == network.profile.impairment
+            is_swapped = loaded is not None and event.impairment == profile.impairment
             return apply(lab, Impair(parse_netem(loaded)) if is_swapped else event)
 
         monkeypatch.setattr(lab, "apply", mistaken)
-        apply_profile(lab, network, 0, 1, found.append)
+        verify_profile(lab, profile, Impair(profile.impairment), 1, found.append)
         return found
 
     return checks

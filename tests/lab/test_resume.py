@@ -29,7 +29,7 @@ def contents(folder):
 def test_killed_at_twenty_moments_four_labs_end_with_exactly_their_plan(tmp_path):
     require("nebula", "iperf3")
     out, before, rng = tmp_path / "run", own_network(), random.Random(1)
-    options = ["--vpn", "nebula", "--profile", "baseline,rate 50mbit", "--repeats", "2"]
+    options = ["--vpn", "nebula", "--profile", "baseline,delay 5ms rate 5mbit", "--repeats", "2"]
     options += ["--workload", "ping:duration=0.5,interval=0.05,tcp:duration=1", "--jobs", "4"]
     options += ["--links", "2", "--out", str(out)]
     kept = {}
@@ -59,6 +59,7 @@ def test_killed_at_twenty_moments_four_labs_end_with_exactly_their_plan(tmp_path
 
 def test_ctrl_c_blames_no_trial_of_the_labs_that_it_ends(tmp_path):
     options = ["--vpn", "internal", "--workload", "ping:duration=20,interval=0.2", "--jobs", "4"]
+    options += ["--profile", "delay 10ms"]
     command = ["env", "--default-signal=INT", *MESHBENCH, "run", *options, "--out", tmp_path]
     environment = os.environ | {"TEST_MARK": str(tmp_path)}
     runner = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)

@@ -48,6 +48,11 @@ with Lab(["a", "b"]) as lab:
     lab.apply(Impair(parse_netem("reverse loss 100%")))
     seen["forward"] = counters_after(20)
 
+    # The wire, here long enough to be seen on an emulated CPU. With duplicates it lies elsewhere.
+    for case in ("", "duplicate 1%", "loss 1%"):
+        lab.apply(Impair(parse_netem(f"delay 1ms 50ms {case}").with_wire(20)))
+        seen[f"wire {case}"] = near.succeed(["ping", "-q", "-c", "60", "-i", "0.02", far.address])
+
 # The same words through both back ends, on one kernel.
 for backend in ("netem", "emulator"):
     os.environ["MESHBENCH_LAB_BACKEND"] = backend

@@ -35,6 +35,9 @@ def test_the_lab_impairs_by_netem_and_tells_its_drops_apart(guests):
     assert 210 <= float(re.search(r"= ([\d.]+)/", seen["ordered"])[1]) < 400
     assert drops("forward")[0] < 19  # only answers: port unreachable
 
+    for case in ("", "duplicate 1%", "loss 1%"):
+        assert 40 <= float(re.search(r"= ([\d.]+)/", seen[f"wire {case}"])[1]) < 75
+
     netem, emulator = seen["words by netem"], seen["words by emulator"]
     print(netem, emulator)
     for count, expected in (("lost", 50), ("duplicates", 110), ("damaged", 42)):

@@ -8,11 +8,12 @@ from meshbench.results.run import Run
 FORMAT_1 = Path(__file__).with_name("format-1")
 FORMAT_2 = Path(__file__).with_name("format-2")
 FORMAT_3 = Path(__file__).with_name("format-3")
+FORMAT_4 = Path(__file__).with_name("format-4")
 
 
 @cache
-def attempts():
-    return [result.attempts[-1] for result in Run(FORMAT_1).results()]
+def attempts(folder=FORMAT_1):
+    return [result.attempts[-1] for result in Run(folder).results()]
 
 
 def attempt(workload, variant=""):

@@ -108,6 +108,7 @@ def test_a_folder_with_results_is_never_overwritten(tmp_path):
 
 def test_a_dry_run_prints_the_plan_and_warns_of_a_correlation(tmp_path):
     options = ["--vpn", "internal", "--workload", "ping", "--duration", 60, "--dry-run"]
+    options += ["--jobs", 1]
     done = meshbench("run", *options, "--profile", "delay 4ms loss 1% 25%", cwd=tmp_path)
     assert done.returncode == 0 and not any(tmp_path.iterdir())
     assert "Plan: 6 trials, about 6 min" in done.stdout and "sets a correlation" in done.stdout

@@ -12,7 +12,8 @@ def test_a_run_ends_with_a_scorecard_and_compare_reads_it(tmp_path, rig, cli):
 
     assert done.returncode == 0 and done.stdout.startswith("Rig: fake (lom, yuki, luna)")
     assert len(re.findall(r"^\[ ?\d+/12\] .* rtt [\d.]+ ms", done.stdout, re.MULTILINE)) == 12
-    assert re.search(r"Adds\s+ms\s+Alpha +\d\.\d+", done.stdout.replace("Bare link", ""))
+    assert re.search(r"Adds\s+ms\s+\[1\]\s+Alpha +\d\.\d+", done.stdout.replace("Bare link", ""))
+    assert "[1] is the profile delay 2ms 1ms." in done.stdout
     assert len({row["start"] for row in samples(tmp_path)}) == 12
     compared = cli("compare", f"{tmp_path}@internal", f"{tmp_path}@alpha")
     assert compared.returncode == 1 and "1 regression" in compared.stdout
@@ -34,7 +35,8 @@ def test_a_failed_trial_is_status_1_and_a_row_without_a_value(tmp_path, rig, cli
 
 def test_an_interrupted_run_says_how_to_go_on(tmp_path, rig, cli):
     def interrupt(host, command):
-        raise KeyboardInterrupt
+        if command.role == "ping":
+            raise KeyboardInterrupt
 
     rig.on_job = interrupt
     done = cli("run", *ALPHA, "--out", tmp_path)

@@ -10,7 +10,8 @@ from meshbench.model.trial import Status
 from meshbench.plan.options import RunOptions
 from meshbench.plan.request import resolve
 from meshbench.results.run import Run
-from runner.recorded import FORMAT_1, FORMAT_2, FORMAT_3
+from meshbench.workloads.registry import WORKLOADS
+from runner.recorded import FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4
 from running import ROOT, measure
 
 
@@ -68,6 +69,25 @@ def test_a_format_3_run_opens_whole():
     assert found["nebula", "traversal"].reading.metrics["connected"] == 1
     assert found["nebula", "recovery"].reading.metrics["recovered"] == 1
     assert found["nebula", "idle"].reading.metrics["idle_packets"] > 0
+
+
+def test_a_format_4_run_opens_whole():
+    run = Run(FORMAT_4)
+    assert run.manifest.format == 4 and not run.damaged
+    assert [each.wire_ms for each in run.manifest.plan.networks] == [0.3]
+    results = list(run.results())
+    assert {each.outcome.status for each in results} == {Status.OK}
+    for result in (each for each in results if "warmup" in each.planned.cell.case.settings):
+        window, settings = result.reading.window, result.planned.cell.case.settings
+        assert window.is_warmed_up and window.seconds == pytest.approx(settings["duration"], abs=1)
+        assert result.reading.metrics["throughput"] == pytest.approx(sum(window.rates) / 10)
+
+
+def test_an_old_run_is_finished_by_its_own_method():
+    for planned in Run(FORMAT_2).manifest.plan.trials:
+        assert planned.block.mode == "exclusive" and not planned.cell.network.wire_ms
+        options = WORKLOADS[planned.trial.workload].options(**planned.cell.case.settings)
+        assert getattr(options, "warmup", 0) == 0
 
 
 def test_the_plan_is_read_back_as_it_was_made(tmp_path, rig, alpha):

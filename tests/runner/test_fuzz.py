@@ -24,7 +24,7 @@ from meshbench.plan.cases import choose_cases
 from meshbench.plan.options import parse_count, parse_percentage
 from meshbench.results.run import Run
 from meshbench.rigs.ssh.targets import parse_hosts
-from runner.recorded import FORMAT_1, FORMAT_2, attempts, command, with_command
+from runner.recorded import FORMAT_1, FORMAT_2, FORMAT_4, attempts, command, with_command
 from running import require
 
 seeded = settings(
@@ -37,6 +37,11 @@ NUMBERS = ["0", "-1", "1e999", "NaN", "9" * 400, "0.0", "1e-320", "null", '"x"',
 def joined(words, separator=""):
     word = st.sampled_from([*words, *ODD]) | st.text(max_size=3)
     return st.lists(word, max_size=9).map(separator.join)
+
+
+def any_attempt(data):
+    recorded = [*attempts(), *attempts(FORMAT_4)]
+    return recorded[data.draw(st.integers(0, len(recorded) - 1))]
 
 
 documents = st.recursive(
@@ -95,7 +100,7 @@ def test_a_studys_entries(entry):
 @settings(seeded, max_examples=600)
 @given(st.data())
 def test_a_tools_output_with_a_piece_replaced(data):
-    attempt = data.draw(st.sampled_from(range(len(attempts()))).map(attempts().__getitem__))
+    attempt = any_attempt(data)
     command = attempt.commands[data.draw(st.integers(0, len(attempt.commands) - 1))]
     start = data.draw(st.integers(0, len(command.stdout)))
     end = start + data.draw(st.sampled_from([0, 1, 4, 40, 10**6]))
@@ -105,7 +110,7 @@ def test_a_tools_output_with_a_piece_replaced(data):
     assert bool(verdict.reading) != bool(verdict.outcome.reason)
 
 
-@pytest.fixture(scope="module", params=[FORMAT_1, FORMAT_2], ids=lambda path: path.name)
+@pytest.fixture(scope="module", params=[FORMAT_1, FORMAT_2, FORMAT_4], ids=lambda path: path.name)
 def one_trial(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("run")
     shutil.copy(request.param / "manifest.json", folder)
@@ -139,7 +144,7 @@ def test_a_run_folder_with_a_field_replaced(one_trial, data):
 @settings(seeded, max_examples=1000)
 @given(st.data())
 def test_damaged_output_gives_a_reason_or_sound_values(data):
-    original = attempts()[data.draw(st.integers(0, len(attempts()) - 1))]
+    original = any_attempt(data)
     role = data.draw(st.sampled_from(sorted({each.role for each in original.commands})))
     stream = data.draw(st.sampled_from(["stdout", "stdout", "stderr"]))
     text = getattr(command(original, role), stream)
@@ -159,4 +164,4 @@ def test_damaged_output_gives_a_reason_or_sound_values(data):
         assert metrics.keys() <= METRICS.keys()
         assert all(0 <= value < math.inf for value in metrics.values())
         headlines = {*HEADLINE_METRICS[original.trial.workload], "rtt"}
-        assert headlines & {*metrics, *verdict.reading.exceeded}
+        assert headlines & {*metrics, *verdict.reading.exceeded, *verdict.reading.below}

@@ -23,15 +23,15 @@ def sizes(planned):
     return Counter(trial.cell for trial in trials)
 
 
-def test_quick_repeats_ping_and_tcp_alone_and_goes_round_the_ring():
+def test_quick_has_six_starts_round_the_ring_for_ping_and_tcp_and_two_for_the_rest():
     planned = plan()
     cells = sizes(planned)
     assert {cell[3] for cell, count in cells.items() if count == 6} == {"ping", "tcp"}
-    assert set(cells.values()) == {1, 6}
+    assert set(cells.values()) == {2, 6}
     workloads = {
         vpn: [cell[3] for cell in cells if cell[0] == vpn] for vpn in ("internal", "nebula")
     }
-    assert len(workloads["nebula"]) == len(set(workloads["nebula"])) == 10
+    assert len(workloads["nebula"]) == len(set(workloads["nebula"])) == 11
     assert set(workloads["nebula"]) - set(workloads["internal"]) == {"reconnect"}
     tcp = [each for each in planned.trials if each.trial.cell[::3] == ("nebula", "tcp")]
     assert [each.trial.source for each in tcp] == ["lom", "yuki", "luna"] * 2
@@ -43,6 +43,12 @@ def test_a_repeat_is_a_start_also_where_all_links_are_used_at_once(options):
     trials = plan(workloads=["parallel,fan,full-mesh,tcp"], **options).trials
     starts = {(each.trial.vpn, each.trial.repeat, each.block.number) for each in trials}
     assert len(starts) == len({each.block.number for each in trials})
+
+
+@pytest.mark.parametrize("options", [{}, {"repeats": 3, "links": 1}, {"preset": "standard"}])
+def test_beside_a_star_all_vpns_are_measured_on_the_same_links(options):
+    trials = [e.trial for e in plan(vpns=["nebula,openvpn"], workloads=["tcp"], **options).trials]
+    assert {(each.source, each.target) for each in trials} == {("yuki", "luna")}
 
 
 def test_a_ring_of_more_links_than_starts_is_covered():

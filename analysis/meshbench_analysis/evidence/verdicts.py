@@ -46,16 +46,22 @@ class Judgement:
 
 
 def judge_pairs(pairs: Sequence[Pair], threshold: float, risk: float = RISK) -> list[Judgement]:
-    """The risk is divided among the pairs that have starts enough to be judged (Bonferroni)."""
+    """The risk is divided among the pairs that have starts enough to be judged (Bonferroni).
+
+    Pairs with more starts get more of it, since two a side could show little with any share.
+    """
     shifts = [
         None if _odd_method(each) else shift_between(each.before, each.after, each.metric)
         for each in pairs
     ]
-    own_risk = risk / max(1, sum(bool(each and each.error) for each in shifts))
+    weights = [(sum(each.starts) - 2) ** 2 if each and each.error else 0 for each in shifts]
+    total = sum(weights)
+    risks = [risk * weight / total if weight else risk for weight in weights]
     broken = fail_more([(each.before, each.after) for each in pairs], risk / 2)
     mended = fail_more([(each.after, each.before) for each in pairs], risk / 2)
     judgements = []
-    for pair, shift, fails_more, fails_less in zip(pairs, shifts, broken, mended, strict=True):
+    tests = zip(pairs, shifts, risks, broken, mended, strict=True)
+    for pair, shift, own_risk, fails_more, fails_less in tests:
         verdict, why = _by_values(pair, shift, threshold, own_risk)
         by_failures = True
         if fails_more or broke_outright(pair.before, pair.after):

@@ -78,7 +78,7 @@ def _observation(result: TrialResult, run: Run, vpn: VpnInfo) -> Observation:
     cell, each.start = result.planned.cell, result.planned.block.number
     each.parameters, each.unusual = _spelled(cell.parameters), _spelled(cell.unusual)
     each.includes_ramp = _includes_ramp(cell.case)
-    is_wireless = run.manifest.rig.kind == "lab" and not cell.network.wire_ms
+    is_wireless = run.manifest.rig.shared_cores and not cell.network.wire_ms
     each.lacks_wire = is_wireless and cell.network.impairment.needs_wire
     # An attempt that the machine spoiled is no earlier failure of the VPN's.
     each.earlier = [judge(attempt).outcome for attempt in result.attempts[:-1]]

@@ -1,10 +1,9 @@
-"""A semaphore that counts cores. Labs get theirs in the order in which they asked."""
+"""A semaphore that counts cores. The largest request goes first, and smaller ones fill the gaps."""
 
 import contextlib
 import math
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 
 from meshbench.model.errors import StoppedError
@@ -22,7 +21,7 @@ class Cores:
     def __init__(self, capacity: float, changed: threading.Condition, clock: Clock) -> None:
         """`changed` guards it, and is told of every change."""
         self.capacity = capacity
-        self.waiting: deque[Hold] = deque()
+        self.waiting: list[Hold] = []  # in the order in which they asked
         self._changed = changed
         self._clock = clock
         self._ends: dict[Hold, float] = {}  # when each lapses
@@ -38,10 +37,10 @@ class Cores:
         finally:
             hold.release()
 
-    def acquire(self, hold: "Hold", is_urgent: bool = False) -> None:
+    def acquire(self, hold: "Hold") -> None:
         with self._changed:
             if hold.cores and self._ends.get(hold, 0) <= self._clock.now():
-                (self.waiting.appendleft if is_urgent else self.waiting.append)(hold)
+                self.waiting.append(hold)
                 self._await_room(hold)
                 self.waiting.remove(hold)
             self._ends[hold] = self._clock.now() + hold.lease
@@ -61,11 +60,20 @@ class Cores:
         while not self._is_stopped:
             now = self._clock.now()
             held = {each: end for each, end in self._ends.items() if end > now and each.cores}
-            is_next = self.waiting[0] is hold
-            if is_next and (not held or sum(e.cores for e in (hold, *held)) <= self.capacity):
+            if self._may_go(hold, [each.cores for each in held]):
                 return
-            self._clock.wait(self._changed, min(held.values()) - now if is_next else math.inf)
+            self._clock.wait(self._changed, min(held.values(), default=math.inf) - now)
         raise StoppedError
+
+    def _may_go(self, hold: "Hold", held: list[float]) -> bool:
+        """It leaves room for the largest that waits, once the others of that size have ended."""
+        largest = max(each.cores for each in self.waiting)
+        smaller = sum(cores for cores in held if cores < largest / 2)
+        if hold is not next(each for each in self.waiting if each.cores == hold.cores):
+            return False
+        if hold.cores < largest and hold.cores + smaller + largest > self.capacity:
+            return False
+        return not held or hold.cores + sum(held) <= self.capacity
 
 
 class Hold:
@@ -75,8 +83,7 @@ class Hold:
         self._owner = owner
 
     def renew(self) -> None:
-        """Ahead of those that wait, if it has lapsed."""
-        self._owner.acquire(self, is_urgent=True)
+        self._owner.acquire(self)
 
     def release(self) -> None:
         self._owner.release(self)

@@ -192,7 +192,7 @@ class Executor:
             self._observer.doing("waiting for other work to end")
             watch.await_room()
         elif crowding_by_labs(attempt):
-            self._machine.shrink(mark.at)
+            self._machine.shrink(planned.demand.mode, mark.at, is_first=number == 1)
         if self._is_shared and ruling.outcome.cause is Cause.MACHINE and number == MAX_ATTEMPTS - 1:
             del self._tries[position]
             self._crowded.append(planned)

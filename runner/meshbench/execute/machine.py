@@ -2,30 +2,32 @@
 
 import contextlib
 import threading
+from collections import defaultdict
 
 from meshbench.execute.cores import Clock, Cores, Hold
-from meshbench.model.demand import Demand
+from meshbench.model.demand import Demand, Mode
 from meshbench.plan.capacity import Capacity
 
 # Setting up is a burst of programs, and then mostly a wait.
-_SETUP_CORES, _SETUP_LEASE_SECONDS, _TIMED_LEASE_SECONDS = 1, 1.0, 1.5
-_SHRINK_STEP, _SMALLEST_SHARE = 0.85, 0.5
+_SETUP_CORES, _SETUP_LEASE_SECONDS, _TIMED_LEASE_SECONDS = 1, 0.5, 1.0
+_LONGEST_BURST_SECONDS = 10
+_SHRINK_STEP, _SMALLEST_SHARE = 0.88, 0.5
 
 
-class Machine:
+class SharedMachine:
     def __init__(self, capacity: Capacity, clock: Clock) -> None:
         self.capacity = capacity
         self.clock = clock
         self.changed = threading.Condition()
-        self.share = 1.0  # of the capacity, less what crowding has taken off
+        self.shares: dict[Mode, float] = defaultdict(lambda: 1.0)  # less what crowding took off
         self.running = self.begun = 0  # blocks
         self._traffic = Cores(capacity.traffic_cores, self.changed, clock)
         self._bursts = Cores(capacity.cores, self.changed, clock)
         self._shrunk_at = clock.now()
 
-    @property
-    def has_queue(self) -> bool:
-        return bool(self._traffic.waiting or self._bursts.waiting)
+    def has_queue_for(self, cores: float) -> bool:
+        """Whether a further lab, whose first trial needs so many, would only wait."""
+        return bool(self._bursts.waiting) or any(e.cores <= cores for e in self._traffic.waiting)
 
     def setup(self) -> contextlib.AbstractContextManager[Hold]:
         return self._bursts.hold(_SETUP_CORES, _SETUP_LEASE_SECONDS)
@@ -37,13 +39,14 @@ class Machine:
     def trial(self, demand: Demand) -> contextlib.AbstractContextManager[Hold]:
         return (self._traffic if demand.mode == "traffic" else self._bursts).hold(demand.cores)
 
-    def shrink(self, began: float) -> None:
-        """For a crowded trial. One that `began` before the last step says nothing of that step."""
+    def shrink(self, mode: Mode, began: float, is_first: bool) -> None:
+        """For a crowded attempt. One that `began` before the last step says nothing of it."""
+        if is_first and self.clock.now() - began < _LONGEST_BURST_SECONDS:
+            return  # other labs may just have been starting
         with self.changed:
             if began >= self._shrunk_at:
-                self.share = max(_SMALLEST_SHARE, _SHRINK_STEP * self.share)
-                self._traffic.capacity = self.share * self.capacity.traffic_cores
-                self._bursts.capacity = self.share * self.capacity.cores
+                self.shares[mode] = max(_SMALLEST_SHARE, _SHRINK_STEP * self.shares[mode])
+                self._traffic.capacity = self.shares["traffic"] * self.capacity.traffic_cores
                 self._shrunk_at = self.clock.now()
 
     def stop(self) -> None:

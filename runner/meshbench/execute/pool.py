@@ -4,13 +4,11 @@ import contextlib
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from statistics import fmean
 
 from meshbench.execute.cores import Clock
 from meshbench.execute.executor import Due
 from meshbench.execute.ledger import Ledger
-from meshbench.execute.machine import Machine
+from meshbench.execute.machine import SharedMachine
 from meshbench.execute.observer import Observer
 from meshbench.execute.pauses import PauseWatch
 from meshbench.execute.session import Session
@@ -25,7 +23,6 @@ from meshbench.plan.capacity import Capacity
 CLOCK = Clock()
 
 _PARTING_SECONDS = 5
-_OVERBOOKING = 1.2  # a lab that starts or stops its VPN moves no traffic
 
 
 def work(
@@ -37,7 +34,7 @@ def work(
     jobs: int | None,
 ) -> None:
     """Runs every trial that is due."""
-    machine = Machine(Capacity.of(first.rig, largest(plan.networks), jobs), CLOCK)
+    machine = SharedMachine(Capacity.of(first.rig, largest(plan.networks), jobs), CLOCK)
     with PauseWatch(first.rig.local_machines) as pauses:
         shared = Shared(plan, available.tools, ledger, observer, machine, pauses)
         if machine.capacity.labs > 1:
@@ -48,18 +45,12 @@ def work(
                 first.run(block, due, shared)
 
 
-@dataclass(frozen=True)
-class _Running:
-    thread: threading.Thread
-    cores: float
-
-
 class LabPool:
     def __init__(self, first: Session, shared: Shared) -> None:
         self._shared = shared
         self._machine = shared.machine
         self._sessions = [first]
-        self._running: dict[Session, _Running] = {}
+        self._running: dict[Session, threading.Thread] = {}
         self._mode: Mode = "exclusive"  # of those
         self._crowded: list[Due] = []  # to be measured with nothing beside them
         self._errors: list[BaseException] = []
@@ -86,10 +77,9 @@ class LabPool:
                 self._begin(block)
 
     def _begin(self, block: Block) -> None:
-        cores = _mean_cores(block)
         if block.mode == "exclusive" or block.mode != self._mode:
             self._await(lambda: not self._running)
-        self._await(lambda: not self._running or self._has_room_for(cores))
+        self._await(lambda: not self._running or self._has_room_for(block))
         # Only now, since what is due shrinks as results come in.
         if not (due := self._shared.ledger.take(block)):
             return
@@ -100,7 +90,7 @@ class LabPool:
         session = self._session_for(block.network)
         thread = threading.Thread(target=self._serve, args=(session, due), daemon=True)
         with self._machine.changed:
-            self._running[session] = _Running(thread, cores)
+            self._running[session] = thread
             self._machine.running += 1
             self._machine.begun += 1
             thread.start()
@@ -110,14 +100,10 @@ class LabPool:
     def _run_alone(self, due: Due) -> None:
         self._session_for(due[0].block.network).run(due[0].block, due, self._shared)
 
-    def _has_room_for(self, cores: float) -> bool:
+    def _has_room_for(self, block: Block) -> bool:
         machine = self._machine
-        booked = cores + sum(each.cores for each in self._running.values())
-        return (
-            len(self._running) < math.ceil(machine.share * machine.capacity.labs)
-            and booked <= _OVERBOOKING * machine.share * machine.capacity.traffic_cores
-            and not machine.has_queue
-        )
+        has_lab = len(self._running) < machine.shares[block.mode] * machine.capacity.labs
+        return has_lab and not machine.has_queue_for(block.steps[0].demand.cores)
 
     def _await(self, condition: Callable[[], bool]) -> None:
         with self._machine.changed:
@@ -164,14 +150,7 @@ class LabPool:
         for session in running:
             session.interrupt()
         for each in running.values():
-            each.thread.join(_PARTING_SECONDS / len(running))
+            each.join(_PARTING_SECONDS / len(running))
         for session in (each for each in self._sessions[1:] if each not in self._running):
             with contextlib.suppress(HostError):
                 session.close()
-
-
-def _mean_cores(block: Block) -> float:
-    if block.mode != "traffic":
-        return 0.0
-    seconds = [step.estimated_seconds or 1 for step in block.steps]
-    return fmean([step.demand.cores for step in block.steps], seconds)

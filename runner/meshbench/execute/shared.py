@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from meshbench.execute.ledger import Ledger
-from meshbench.execute.machine import Machine
+from meshbench.execute.machine import SharedMachine
 from meshbench.execute.observer import Observer
 from meshbench.execute.pauses import PauseWatch
 from meshbench.execute.profile_check import CleanRtts
@@ -21,7 +21,7 @@ class Shared:
     tools: Mapping[str, Sequence[Tool]]  # for each workload
     ledger: Ledger
     observer: Observer
-    machine: Machine
+    machine: SharedMachine
     pauses: PauseWatch
     keys: KeyRing = field(default_factory=KeyRing)
     builds: dict[str, Build] = field(default_factory=dict)  # by VPN

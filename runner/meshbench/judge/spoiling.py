@@ -8,7 +8,7 @@ from meshbench.model.trial import Cause, Status
 _LEAST_CORES, _LEAST_SECONDS, _LEAST_SHARE = 0.1, 0.1, 0.1
 _FULL_SHARE = 0.75  # of all cores; beyond it, threads begin to wait for each other
 # Beside other labs, by whether the trial times milliseconds.
-_MOST_PRESSURE, _MOST_BUSY = {True: 0.35, False: 0.9}, {True: _FULL_SHARE, False: 0.92}
+_MOST_PRESSURE, _MOST_BUSY = {True: 0.6, False: 0.9}, {True: _FULL_SHARE, False: 0.92}
 _CORES_FOR_A_LAB = 2.5
 _STALLED_SHARE = 0.005  # of a trial's time; more could reach its 99th percentile
 _TAIL_METRICS = ("rtt_max", "rtt_p999")

@@ -22,14 +22,14 @@ _CUBIC_GROWTH, _MATHIS = 0.4, 1.22
 
 _SLOW_START_ROUND_TRIPS = 12
 _LOSSES_TO_SETTLE = 10  # each takes 30% off the window that slow start overshot to
-_PACKETS_TO_LEARN = 2500  # before TCP waits long enough for reordered ones
+_PACKETS_TO_LEARN = 2000  # before TCP waits long enough for reordered ones
 _LONGEST_WARMUP = 60
 _WINDOW_ROUND_TRIPS = 20
 # A rate under loss spreads by about 0.45 over the root of the losses in its window.
-_LOSSES_AND_LONGEST_WINDOW = {True: (200, 30), False: (30, 10)}
+_LOSSES_AND_LONGEST_WINDOW = {True: (200, 30), False: (20, 10)}
 
 # Measured in the lab, through a VPN in user space and the emulator.
-_FLOW_CORES, _CORES_A_PACKET = 0.05, 1.3e-4
+_TRIAL_CORES, _CORES_A_PACKET = 0.1, 1e-4
 # Other labs add a few tenths of a millisecond to a round trip.
 _SHORTEST_SHARED_RTT = 0.008
 _PROBE_OVERHEAD_BYTES = 130  # the headers of ICMP, IP and Ethernet, and a VPN's
@@ -88,10 +88,14 @@ class Path:
     def shortest_window(self) -> int:
         return round(_WINDOW_ROUND_TRIPS * self.rtt)
 
-    def window(self, is_precise: bool = False) -> int:
+    def window(self, is_precise: bool = False, flows: int = 1) -> int:
         """The seconds over which to take the rate of a stream that answers to loss."""
         losses, longest = _LOSSES_AND_LONGEST_WINDOW[is_precise]
-        lossy = [losses / each.losses_a_second for each in self.directions if each.losses_a_second]
+        lossy = [
+            losses / flows / each.losses_a_second
+            for each in self.directions
+            if each.losses_a_second
+        ]
         return max(round(min(max(lossy, default=0), longest)), self.shortest_window)
 
     def drain_seconds(self, sent_seconds: float) -> float:
@@ -113,12 +117,12 @@ class Path:
         """`is_timed` if a delay is among the results, as it is wherever loss sets the rate."""
         rate = max(each.packet_rate(streams, algorithm) for each in self.directions)
         is_timed = is_timed or any(each.losses_a_second for each in self.directions)
-        return self.paced_demand(links * rate, links, is_timed)
+        return self.paced_demand(links * rate, is_timed)
 
-    def paced_demand(self, packet_rate: float, links: int = 1, is_timed: bool = True) -> Demand:
+    def paced_demand(self, packet_rate: float, is_timed: bool = True) -> Demand:
         if is_timed and not self.dwarfs_other_labs:
             return EXCLUSIVE
-        return traffic(links * _FLOW_CORES + packet_rate * _CORES_A_PACKET)
+        return traffic(_TRIAL_CORES + packet_rate * _CORES_A_PACKET)
 
     @property
     def dwarfs_other_labs(self) -> bool:

@@ -12,7 +12,7 @@ from meshbench.network.prediction import ordered_delay_ms, predict
 # Enough to expect 16 losses, so that none at all is out of the question.
 _EXPECTED_LOSSES = 16
 _PROBES = (1000, 6000)
-_INTERVAL_SECONDS = 0.001
+_INTERVAL_SECONDS, _STEADY_SECONDS = 0.001, 3
 _PROBE_BITS = 98 * 8
 # The bits of a probe's frame in which a flip loses it, and those that ICMP's checksum covers.
 _HARMFUL, _CHECKSUMMED = 92 / 98, 64 / 98
@@ -72,7 +72,9 @@ def probing(netem: Impairment) -> Probing:
     paced = 4 * _PROBE_BITS / (slowest * 1e6)
     interval = math.ceil(max(_INTERVAL_SECONDS, paced) * 1e3) / 1e3
     is_random = expected.loss or expected.rtt_deviation_ms or netem.tampers
-    return Probing(count if is_random else 100, interval)
+    if not is_random:  # on a slow link, a thousand would take minutes and add little
+        count = max(100, min(count, round(_STEADY_SECONDS / interval)))
+    return Probing(count if netem.touches_packets else 100, interval)
 
 
 def is_shaped(netem: Impairment) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from meshbench.model.network import Network
 from meshbench.rigs.rig import Rig
 
-_TRAFFIC_SHARE = 0.75  # of the cores; the rest is for starting and stopping
+_TRAFFIC_SHARE = 0.82  # of the cores; the rest is for starting and stopping
 _CORES_FOR_A_TIMED_START = 2
 _BLOCKS_FOR_EACH_LAB = 4
 

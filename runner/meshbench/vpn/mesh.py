@@ -23,6 +23,7 @@ from meshbench.vpn.keys import KeyRing, Keys, deployed_secrets
 
 CONNECT_SECONDS = 90
 _DIRECT_SECONDS = 30
+_ASKING_SECONDS = 0.5  # each time runs several programs on every host
 _MOST_HOSTS_ASKED_IN_PAIRS = 8
 _MODES = {False: 0o444, True: 0o555}  # by whether a file is executable
 
@@ -164,7 +165,7 @@ class Mesh:
                 self.await_answers(waiting)
             return not waiting
 
-        wait_until(are_direct, _DIRECT_SECONDS, interval=0.1)
+        wait_until(are_direct, _DIRECT_SECONDS, interval=_ASKING_SECONDS)
         self.disturbed = False
         self._meshed_at = time.monotonic()
 

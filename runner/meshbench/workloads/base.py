@@ -45,8 +45,9 @@ class BulkOptions(Options):
         """In all. iperf3 and qperf take whole ones."""
         return math.ceil(self.warmup + self.duration)
 
-    def lengths_on(self, path: Path, is_precise: bool = False) -> Settings:
-        return {"warmup": path.warmup, "duration": max(self.duration, path.window(is_precise))}
+    def lengths_on(self, path: Path, is_precise: bool = False, flows: int = 1) -> Settings:
+        window = path.window(is_precise, flows)
+        return {"warmup": path.warmup, "duration": max(self.duration, window)}
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)

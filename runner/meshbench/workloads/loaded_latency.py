@@ -80,7 +80,7 @@ class LoadedLatency(Workload[LoadedLatencyOptions]):
     def demand(self, options: LoadedLatencyOptions, path: Path) -> Demand:
         links = {"idle": 0, "both": 2}.get(options.load, 1)
         load = path.streams_demand(links, algorithm=options.cc, is_timed=True)
-        return traffic(load.cores + PING_CORES) if load.mode == "traffic" else load
+        return traffic(load.cores + PING_CORES / 2) if load.mode == "traffic" else load
 
     def run(self, scope: TrialScope, options: LoadedLatencyOptions) -> None:
         count = max(1, round(options.duration / options.interval))

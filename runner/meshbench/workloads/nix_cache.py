@@ -77,7 +77,7 @@ class NixCache(Workload[NixCacheOptions]):
         return 0.4 + options.megabytes / 50
 
     def demand(self, options: NixCacheOptions, path: Path) -> Demand:
-        return path.streams_demand(streams=_WORKERS, algorithm=options.cc, is_timed=True)
+        return path.streams_demand(streams=2, algorithm=options.cc, is_timed=True)
 
     def round_trips(self, options: NixCacheOptions) -> float:
         # A window of some 12 kB, which is what loss leaves, and a request for each path.

@@ -6,6 +6,7 @@ from meshbench.model.demand import Demand
 from meshbench.model.network import Link
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt
+from meshbench.model.settings import Settings
 from meshbench.network.path import Path
 from meshbench.system.host import ring
 from meshbench.system.tools import IPERF3, PING, PYTHON
@@ -29,6 +30,9 @@ class Parallel(Workload[ParallelOptions]):
 
     def estimate(self, options: ParallelOptions) -> float:
         return options.seconds + 0.7
+
+    def fitted(self, options: ParallelOptions, path: Path) -> Settings:
+        return options.lengths_on(path, flows=2 * path.hosts)
 
     def demand(self, options: ParallelOptions, path: Path) -> Demand:
         return path.streams_demand(2 * path.hosts, algorithm=options.cc)

@@ -115,8 +115,8 @@ class Quic(Workload[QuicOptions]):
         return options.warmup + options.duration + 0.9
 
     def demand(self, options: QuicOptions, path: Path) -> Demand:
-        # In user space, a packet costs about twice what TCP's does.
-        return path.streams_demand(links=2, streams=options.connections, is_timed=True)
+        # In user space, a packet costs about four times what TCP's does.
+        return path.streams_demand(links=4, streams=options.connections, is_timed=True)
 
     def round_trips(self, options: QuicOptions) -> float:
         return 16

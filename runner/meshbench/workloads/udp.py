@@ -61,7 +61,8 @@ class Udp(Workload[UdpOptions]):
     def demand(self, options: UdpOptions, path: Path) -> Demand:
         if options.rate == "flood":
             return EXCLUSIVE
-        return path.paced_demand(options.rate * 1e6 / 8 / DATAGRAM_BYTES)
+        # Unacknowledged and sent in bunches, a datagram costs about half a segment.
+        return path.paced_demand(options.rate * 1e6 / 8 / DATAGRAM_BYTES / 2)
 
     def run(self, scope: TrialScope, options: UdpOptions) -> None:
         size = scope.facts["payload_bytes"] = min(DATAGRAM_BYTES, network.largest_datagram(scope))

@@ -9,7 +9,7 @@ GRID: dict[str, tuple[str, ...]] = {
     "delay 100ms loss 10%": ("udp:rate=20", "rist:buffer=50,duration=2"),
     "rate 300kbit": ("tcp",),
     "rate 1mbit": ("tcp", "quic:duration=2"),
-    "delay 50ms rate 1mbit": ("tcp", "qperf:protocol=tcp,duration=2"),
+    "delay 50ms rate 1mbit": ("tcp", "qperf:protocol=tcp,duration=2", "transfer:megabytes=0.1"),
     "delay 50ms rate 3mbit": ("udp:rate=5", "qperf:protocol=udp"),
     "delay 5ms rate 10mbit": ("ping", "tcp", "udp:rate=flood", "quic", "loaded-latency:load=idle"),
     "delay 5ms rate 3mbit": (
@@ -25,4 +25,7 @@ GRID: dict[str, tuple[str, ...]] = {
     ),
     "delay 1ms loss 0.5% rate 3mbit": ("tcp:duration=3",),
     "delay 2ms rate 100mbit": ("tcp", "quic"),
+    "delay 150ms rate 20mbit": ("tcp", "quic", "qperf:protocol=tcp"),
+    "delay 100ms rate 50mbit": ("tcp", "quic"),
+    "delay 250ms rate 100kbit": ("ping",),
 }

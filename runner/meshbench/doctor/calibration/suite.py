@@ -9,6 +9,7 @@ from meshbench.doctor.calibration.truth import KnownLink, Truth
 from meshbench.execute.launch import launch
 from meshbench.model.names import parse_spec
 from meshbench.model.trial import BARE_LINK
+from meshbench.network.path import path_of
 from meshbench.plan.cases import choose_cases
 from meshbench.plan.options import RunOptions
 from meshbench.plan.request import resolve
@@ -56,14 +57,17 @@ def _measure(profile: str, specs: Sequence[str]) -> Iterator[Calibrated]:
     with tempfile.TemporaryDirectory(prefix="meshbench-calibration-") as folder:
         launch(resolve(replace(asked, jobs="1")), Path(folder), lambda manifest: _Unwatched())
         results = list(Run(Path(folder)).results())
-    link = KnownLink(results[0].planned.cell.network.profile.impairment)
+    network = results[0].planned.cell.network
+    link = KnownLink(network.impairment)
     for spec in specs:
-        choice = choose_cases(parse_spec("--workload", spec))[0]
+        choice = choose_cases(parse_spec("--workload", spec))[0].on(path_of(network))
         result = next(each for each in results if each.planned.cell.case == choice.case)
         truths = getattr(link, choice.workload.name.replace("-", "_"))(choice.options)
         for metric, truth in truths.items():
             if reading := result.reading:
-                found = reading.metrics.get(metric), reading.unavailable.get(metric, "")
+                is_bound = metric in reading.exceeded | reading.below
+                why = "it had not levelled off" if is_bound else reading.unavailable.get(metric, "")
+                found = reading.metrics.get(metric), why
             else:
                 found = None, f"{result.outcome.status}: {result.outcome.reason}"
             yield Calibrated(profile, spec, metric, truth, *found)

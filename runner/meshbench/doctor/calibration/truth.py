@@ -14,7 +14,6 @@ _ACK_BYTES = 66 / 2  # for each segment
 # Between packets of 1,200 and of 1,452 bytes, less QUIC's own 45 or so.
 _QUIC_SHARE = 0.935
 _HOSTS_MS = 0.3  # their own share of a round trip
-_PINGS_A_SECOND = 200
 _OTHER_HOSTS = 2
 _LUMP_SEGMENTS = 3
 _NIX_ROUND_TRIPS = 4  # to connect, and to ask for the cache's details, the path's and its contents
@@ -41,7 +40,7 @@ class KnownLink:
     netem: Impairment
 
     def ping(self, options: Any) -> dict[str, Truth]:
-        count, path = options.duration * _PINGS_A_SECOND, predict(self.netem)
+        count, path = options.count, predict(self.netem)
         spread = math.sqrt(2) * path.delay_deviation_ms
         truths = {"rtt": self._mean_rtt(count), "loss": _share(1 - (1 - path.loss) ** 2, count)}
         if spread:
@@ -53,6 +52,14 @@ class KnownLink:
         if not self.netem.jitter_ms:
             truths["rtt_min"] = self._mean_rtt(1)
         return truths
+
+    def transfer(self, options: Any) -> dict[str, Truth]:
+        """One round trip to connect and one to ask, on a link that the first window fills."""
+        asking = 2 * self._mean_rtt(1).value / 1e3
+        seconds = asking + options.megabytes * 8 / self._stream(1).value
+        return {
+            "download_time": Truth(seconds, _LUMP_SEGMENTS * _FRAME_BYTES * 8 / 1e6 / self._mbit)
+        }
 
     def parallel(self, options: Any) -> dict[str, Truth]:
         """Each host's downlink is full, and also carries acknowledgements."""
@@ -99,12 +106,12 @@ class KnownLink:
 
     def loaded_latency(self, options: Any) -> dict[str, Truth]:
         """Under load the slowest pings meet a queue that is full, but for two frames at most."""
-        rtt = self._mean_rtt(options.duration * _PINGS_A_SECOND)
+        rtt = self._mean_rtt(options.duration / options.interval)
         if options.load == "idle":
             return {"rtt_p50": rtt}
         assert self.netem.limit
         frame_ms = _FRAME_BYTES * 8 / 1e3 / self._mbit
-        left = 1 - _PINGS_A_SECOND * _PING_FRAME_BYTES * 8 / 1e6 / self._mbit
+        left = 1 - _PING_FRAME_BYTES * 8 / 1e6 / options.interval / self._mbit
         return {
             "rtt_p99": Truth(rtt.value + self.netem.limit * frame_ms, 2 * frame_ms),
             "throughput": Truth(self._stream(options.duration).value * left),

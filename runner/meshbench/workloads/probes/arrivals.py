@@ -1,4 +1,4 @@
-"""arrivals FAMILY SEARCH STEP PORT...: the TCP bytes taken in on each port, over time.
+"""arrivals SEARCH STEP PORT...: the TCP bytes taken in on each port, over time.
 
 It says "ready", and at TERM gives each port's timeline in JSON, from its first data until a
 connection closes. It looks for that first data every SEARCH seconds.
@@ -53,15 +53,14 @@ def _bytes_received(attributes: bytes) -> int:
 
 
 def main() -> None:
-    own_family = socket.AF_INET6 if sys.argv[1] == "6" else socket.AF_INET
-    search, step, waiting = float(sys.argv[2]), float(sys.argv[3]), set(map(int, sys.argv[4:]))
+    search, step, waiting = float(sys.argv[1]), float(sys.argv[2]), set(map(int, sys.argv[3:]))
     flowing: dict[int, list[tuple[int, bytes, int]]] = {}
     timelines: dict[int, list[list[float]]] = {}
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     print("ready", flush=True)
     began = time.monotonic()
     while not signal.sigtimedwait([signal.SIGTERM], search if waiting else step):
-        found = _ask(own_family) if waiting else []
+        found = _ask(socket.AF_INET) + _ask(socket.AF_INET6) if waiting else []
         for port in list(waiting):
             own = [each for each in found if int.from_bytes(each[1][:2], "big") == port]
             if any(size > _GREETING_BYTES for _, _, size in own):

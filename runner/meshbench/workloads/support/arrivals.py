@@ -14,7 +14,7 @@ from meshbench.workloads.support.timeline import ByteTimeline
 _ROLE, _ZERO = "arrivals", "arrivals_zero"
 _SHORTEST_STEP_SECONDS, _MOST_STEPS = 0.02, 100
 # Each search lists all connections. Only without a warm-up does the first byte's time matter.
-_SEARCH_SECONDS, _SEARCH_SECONDS_BEFORE_WARMUP = 0.01, 0.05
+_SEARCH_SECONDS, _SEARCH_SECONDS_BEFORE_WARMUP = 0.01, 0.1
 
 
 class _Arrivals(Printed):
@@ -34,7 +34,7 @@ def watch_arrivals(
 
     def watch(host: str) -> None:
         end = scope.mesh.ends[host]
-        argv = scope.probe(end, _ROLE, end.family, search, step, *ports[host])
+        argv = scope.probe(end, _ROLE, search, step, *ports[host])
         job = scope.start(end, _ROLE, argv, max(seconds, longest) + 4 * scope.patience)
         wait_until(lambda: job.output() or not job.running, scope.patience, interval=0.004)
         scope.facts[f"{_ROLE}_offset_{host}"] = round(time.monotonic() - began, 4)

@@ -23,7 +23,7 @@ _REPLY = re.compile(
 _SENT = re.compile(r"^(\d{1,12}) packets transmitted", re.MULTILINE)
 _ALTERED = re.compile(r"^wrong data byte|\(truncated\)", re.MULTILINE)
 _SEQUENCE_SPACE = 2**16
-PING_CORES = 0.5  # between pings 10 ms apart or less, ping spins
+PING_CORES = 0.25  # at 200 a second, where replies take long enough for ping to sleep
 _FEWEST_PINGS, _LONGEST_STRETCH_SECONDS = 100, 10
 # A percentile is given only if a sample could lie beyond it.
 _PERCENTILES = {"rtt_p50": 0.5, "rtt_p90": 0.9, "rtt_p99": 0.99, "rtt_p999": 0.999}
