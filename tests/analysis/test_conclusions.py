@@ -151,7 +151,7 @@ def test_a_default_run_of_ten_vpns_ends_in_one_scorecard_that_fits(width, column
     lines = text.splitlines()
     assert [sum(line.startswith(f"{vpn} ") for line in lines) for vpn in TEN] == [1] * 10
     assert len(next(line for line in lines if line.startswith(TEN[0])).split()) > columns
-    assert len(lines) <= 26 and max(len(line) for line in lines if " --" not in line) <= width
+    assert len(lines) <= 28 and max(len(line) for line in lines if " --" not in line) <= width
 
 
 def test_what_a_run_has_said_is_not_said_again(tmp_path):

@@ -80,7 +80,8 @@ def test_a_format_4_run_opens_whole():
     for result in (each for each in results if "warmup" in each.planned.cell.case.settings):
         window, settings = result.reading.window, result.planned.cell.case.settings
         assert window.is_warmed_up and window.seconds == pytest.approx(settings["duration"], abs=1)
-        assert result.reading.metrics["throughput"] == pytest.approx(sum(window.rates) / 10)
+        if result.trial.workload != "qperf":  # its flood gives only a bound
+            assert result.reading.metrics["throughput"] == pytest.approx(sum(window.rates) / 10)
 
 
 def test_an_old_run_is_finished_by_its_own_method():

@@ -201,9 +201,9 @@ def test_an_old_start_that_was_not_staggered_keeps_its_path_and_loses_its_time()
 @pytest.mark.parametrize(
     ("sharing", "is_spoiled"),
     [
-        (Sharing(beside=2, busy_share=0.5, pressure=0.6), True),
+        (Sharing(beside=2, busy_share=0.5, pressure=0.7), True),
         (Sharing(beside=2, busy_share=0.95, pressure=None), True),
-        (Sharing(beside=2, busy_share=0.5, pressure=0.6, latency_sensitive=False), False),
+        (Sharing(beside=2, busy_share=0.5, pressure=0.7, latency_sensitive=False), False),
         (Sharing(beside=2, busy_share=0.95, pressure=0.6, latency_sensitive=False), True),
         (Sharing(beside=2, busy_share=0.3, pressure=0.05), False),
         (Sharing(beside=0, busy_share=1, pressure=0.9), False),

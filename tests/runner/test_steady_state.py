@@ -117,6 +117,10 @@ def test_a_rate_that_has_not_levelled_off_is_a_bound():
     assert judged(RISING, is_warmed_up=False).metrics  # as the thesis measured
 
 
+def test_slow_starts_bursts_are_a_rise():
+    assert judged([0.6, 1.2, 0, 2.4, 4.7, 0, 15.5, 2.3, 28.8, 25.6]).exceeded
+
+
 def test_noise_is_no_trend():
     rng = random.Random(1)
     steady = [judged([rng.lognormvariate(0, 0.15) for _ in range(10)]) for _ in range(2000)]

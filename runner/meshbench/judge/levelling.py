@@ -10,6 +10,7 @@ from meshbench.model.records import Attempt, Evidence
 _RATES = ("throughput", "throughput_forward", "throughput_reverse")
 _LEAST_CHANGE = 1.1  # from the window's first half to its second
 _LEAP = 1.5  # which needs no steady trend, if the halves do not overlap
+_LOSSLESS_LEAP = 2
 _STEADY_TREND = 0.75  # Kendall's tau, which ten parts reach by chance once in a thousand
 # Under loss a rate wanders. The halves' ratio spreads by this, over the root of the losses.
 _SPREAD_UNDER_LOSS, _DEVIATIONS = 1.2, 4
@@ -42,6 +43,8 @@ def _trend(window: Window, losses: float) -> str:
         return ""
     tau = fmean((b > a) - (b < a) for a, b in combinations(rates, 2))
     is_leap = min(high) > max(low) and fmean(high) > _LEAP * fmean(low)
+    # On a long path, slow start comes in bursts with empty parts between them.
+    is_leap |= not noise and fmean(high) > _LOSSLESS_LEAP * fmean(low)
     if abs(tau) < _STEADY_TREND and not is_leap:
         return ""
     return "rising" if is_rising else "falling"

@@ -22,13 +22,13 @@ from meshbench.workloads.reconnect import Reconnect
 from meshbench.workloads.recovery import Recovery
 from meshbench.workloads.rist import Rist
 from meshbench.workloads.tcp import Tcp
-from meshbench.workloads.transfer import Download
+from meshbench.workloads.transfer import FreshDownload
 from meshbench.workloads.traversal import NatTraversal
 from meshbench.workloads.udp import Udp
 
 ENTRY_POINTS = "meshbench.workloads"
 
-_OWN = (Ping, Tcp, Download, Udp, Parallel, Fan, Quic, Qperf, Rist, NixCache, LoadedLatency)
+_OWN = (Ping, Tcp, FreshDownload, Udp, Parallel, Fan, Quic, Qperf, Rist, NixCache, LoadedLatency)
 _OWN_RESTARTING = (Reconnect, FullMesh, Reboot, NatTraversal, Recovery, Idle)
 
 

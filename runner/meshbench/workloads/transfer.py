@@ -44,7 +44,7 @@ class _Fetched(Printed):
     bytes: Count
 
 
-class Download(Workload[TransferOptions]):
+class FreshDownload(Workload[TransferOptions]):
     name = "transfer"
     description = "Time to fetch 100 kB, 1 MB and 10 MB on a fresh TCP connection"
     options = TransferOptions
