@@ -117,6 +117,13 @@ def test_a_rate_that_has_not_levelled_off_is_a_bound():
     assert judged(RISING, is_warmed_up=False).metrics  # as the thesis measured
 
 
+@pytest.mark.parametrize("workload", ["tcp", "quic", "qperf"])
+def test_one_repair_cannot_lift_a_rate_over_the_link(workload):
+    round_trip, full_queue = 0.3, 1000 * 1514 * 8 / 20e6
+    window = settings("delay 150ms rate 20mbit", workload)["duration"]
+    assert (round_trip + full_queue) / window < 0.03
+
+
 def test_slow_starts_bursts_are_a_rise():
     assert judged([0.6, 1.2, 0, 2.4, 4.7, 0, 15.5, 2.3, 28.8, 25.6]).exceeded
 

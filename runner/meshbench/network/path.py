@@ -25,6 +25,8 @@ _LOSSES_TO_SETTLE = 10  # each takes 30% off the window that slow start overshot
 _PACKETS_TO_LEARN = 2000  # before TCP waits long enough for reordered ones
 _LONGEST_WARMUP = 60
 _WINDOW_ROUND_TRIPS = 20
+# A repair across the window's edge moves its data into the window or out of it.
+_WINDOW_REPAIRS, _LONGEST_REPAIR_ROUND_TRIPS, _LONGEST_WINDOW = 40, 3, 40
 # A rate under loss spreads by about 0.45 over the root of the losses in its window.
 _LOSSES_AND_LONGEST_WINDOW = {True: (200, 30), False: (20, 10)}
 
@@ -54,6 +56,14 @@ class Direction:
         """Of those that hold a stream back. Much rarer ones leave the link full."""
         unlimited = _MATHIS / math.sqrt(self.loss) / self.rtt if self.loss else math.inf
         return self.loss * self.packet_rate() if unlimited < 2 * self.capacity else 0.0
+
+    @property
+    def repair_seconds(self) -> float:
+        """After the queue overflows, a receiver holds data back for a round trip through it."""
+        overflows = self.capacity * self.rtt + self.queue < _LARGEST_WINDOW
+        if not overflows or self.losses_a_second:
+            return 0
+        return min(self.rtt + self.queue / self.capacity, _LONGEST_REPAIR_ROUND_TRIPS * self.rtt)
 
     @property
     def warmup(self) -> float:
@@ -96,7 +106,11 @@ class Path:
             for each in self.directions
             if each.losses_a_second
         ]
-        return max(round(min(max(lossy, default=0), longest)), self.shortest_window)
+        for_losses = min(max(lossy, default=0), longest)
+        for_repairs = _WINDOW_REPAIRS * max(each.repair_seconds for each in self.directions)
+        return max(
+            round(for_losses), round(min(for_repairs, _LONGEST_WINDOW)), self.shortest_window
+        )
 
     def drain_seconds(self, sent_seconds: float) -> float:
         """The longest that a transfer's last words can wait behind its data, in both queues."""
