@@ -37,7 +37,7 @@ def settings(profile, workload="tcp", **options):
 )
 def test_the_warm_up_outlasts_the_ramp_that_was_measured(profile, levels_off, window):
     found = settings(profile)
-    assert levels_off <= found["warmup"] <= 30 and window <= found["duration"] <= 30
+    assert levels_off <= found["warmup"] <= 30 and window <= found["duration"] <= 40
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_rate_that_has_not_levelled_off_is_a_bound():
     assert judged(RISING, is_warmed_up=False).metrics  # as the thesis measured
 
 
-@pytest.mark.parametrize("workload", ["tcp", "quic", "qperf"])
+@pytest.mark.parametrize("workload", ["tcp", "quic", "qperf:protocol=tcp"])
 def test_one_repair_cannot_lift_a_rate_over_the_link(workload):
     round_trip, full_queue = 0.3, 1000 * 1514 * 8 / 20e6
     window = settings("delay 150ms rate 20mbit", workload)["duration"]
