@@ -20,7 +20,8 @@ THESIS = {
     "nebula": {"low": 49.8, "medium": 7.82, "high": 2.60},
     "wireguard": {"low": 54.7, "medium": 8.77, "high": 2.63},
 }
-LONG_TRANSFERS = 3  # where they can run side by side; elsewhere one
+LONG_TRANSFERS = 3
+FILLED = ["baseline", "satellite-leo"]  # TCP fills these, so one long transfer is as good as three
 
 Cells = dict[tuple[str, str], list[TrialResult]]  # by VPN and profile
 
@@ -50,10 +51,8 @@ def described(results: list[TrialResult]) -> str:
 def profiles(folder: Path) -> None:
     names = list(load_catalog().profiles)
     usual = measure(folder / "default", "--vpn=internal", "--workload=tcp", *as_options(names))
-    demands = {name: usual["internal", name][0].planned.demand for name in names}
-    light = [name for name, each in demands.items() if 0 < each.cores < 0.3]
     long: Cells = {}
-    for own, repeats in ((light, LONG_TRANSFERS), ([n for n in names if n not in light], 1)):
+    for own, repeats in (([n for n in names if n not in FILLED], LONG_TRANSFERS), (FILLED, 1)):
         options = ["--vpn=internal", "--workload=tcp:warmup=30,duration=60", f"--repeats={repeats}"]
         long |= measure(folder / f"long-{repeats}", *options, *as_options(own))
     for cell, results in sorted(usual.items()):

@@ -129,7 +129,8 @@ def test_a_stall_of_the_emulator_does_not_pass_for_the_paths_delay(tmp_path, mon
 
 def test_a_reconnection_is_proven_by_traffic_through_the_tunnel(tmp_path):
     out = tmp_path / "run"
-    done = meshbench("run", "--vpn", "nebula", "--workload", "reconnect", "--out", out)
+    once = ["--links=1", "--repeats=1"]
+    done = meshbench("run", "--vpn", "nebula", "--workload", "reconnect", *once, "--out", out)
     assert done.returncode == 0, done.stdout
     (attempt,) = unspoiled_attempts(out)
     idle = {

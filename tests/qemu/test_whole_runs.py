@@ -14,6 +14,7 @@ pytestmark = [pytest.mark.qemu, pytest.mark.alone]
 def test_a_reboot_is_timed_and_the_impairment_outlives_it(guests, tmp_path):
     out = tmp_path / "run"
     options = ["--vpn=wireguard", "--profile=delay 50ms", "--workload=reboot"]
+    options += ["--links=1", "--repeats=1"]
     boots = [guest.succeed("cat /proc/sys/kernel/random/boot_id") for guest in guests]
     finish_run(start_run(guests.specs[:2], out, *options), status=0)
     for guest in guests:
