@@ -68,7 +68,8 @@ def test_trials_that_the_network_paces_run_side_by_side(lab):
     results, spans = lab(workloads=[TCP], repeats=20)
     assert [len(each.attempts) for each in results if each.reading] == [1] * 40
     assert max(each.beside for each in spans) == 8
-    assert 40 * 30 / max(each.end for each in spans) > 7.5
+    assert 40 * 30 / max(each.end for each in spans) > 7
+    assert sum(each.begin < 15 for each in spans) == 7  # while the labs start
 
 
 def test_jobs_is_a_ceiling_and_changes_no_result(lab):

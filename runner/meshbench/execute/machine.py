@@ -10,7 +10,7 @@ from meshbench.plan.capacity import Capacity
 
 # Setting up is a burst of programs, and then mostly a wait.
 _SETUP_CORES, _SETUP_LEASE_SECONDS, _TIMED_LEASE_SECONDS = 1, 0.5, 1.0
-_LONGEST_BURST_SECONDS = 10
+_LONGEST_BURST_SECONDS, _FIRST_STARTS_SECONDS = 10, 20
 _SHRINK_STEP, _SMALLEST_SHARE = 0.88, 0.5
 
 
@@ -28,6 +28,11 @@ class SharedMachine:
     def has_queue_for(self, cores: float) -> bool:
         """Whether a further lab, whose first trial needs so many, would only wait."""
         return bool(self._bursts.waiting) or any(e.cores <= cores for e in self._traffic.waiting)
+
+    def begin_traffic(self) -> None:
+        """All labs then start at once, beside the first trials. Those leave them a step's room."""
+        room = (1 - _SHRINK_STEP) * self.capacity.traffic_cores
+        self._traffic.acquire(Hold(self._traffic, room, _FIRST_STARTS_SECONDS))
 
     def setup(self) -> contextlib.AbstractContextManager[Hold]:
         return self._bursts.hold(_SETUP_CORES, _SETUP_LEASE_SECONDS)

@@ -83,6 +83,8 @@ class LabPool:
         # Only now, since what is due shrinks as results come in.
         if not (due := self._shared.ledger.take(block)):
             return
+        if block.mode == "traffic" and self._mode != "traffic":
+            self._machine.begin_traffic()
         self._mode = block.mode
         if block.mode == "exclusive":
             self._run_alone(due)
