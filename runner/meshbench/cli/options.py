@@ -38,7 +38,7 @@ Jobs = Annotated[
     str | None,
     typer.Option(
         metavar="N|auto",
-        help="The most labs at once. It changes the time taken, and no result. Default: auto.",
+        help="The most labs at once. It changes the time that a run takes. Default: auto.",
     ),
 ]
 Profiles = Annotated[
