@@ -129,10 +129,9 @@ def test_a_stall_of_the_emulator_does_not_pass_for_the_paths_delay(tmp_path, mon
 
 def test_a_reconnection_is_proven_by_traffic_through_the_tunnel(tmp_path):
     out = tmp_path / "run"
-    once = ["--links=1", "--repeats=1"]
-    done = meshbench("run", "--vpn", "nebula", "--workload", "reconnect", *once, "--out", out)
+    done = meshbench("run", "--vpn", "nebula", "--workload", "reconnect", "--out", out)
     assert done.returncode == 0, done.stdout
-    (attempt,) = unspoiled_attempts(out)
+    attempt, _ = unspoiled_attempts(out)
     idle = {
         host: each.model_copy(update={"rx_bytes": 0})
         for host, each in attempt.evidence.tunnel.items()

@@ -14,7 +14,6 @@ pytestmark = [pytest.mark.qemu, pytest.mark.alone]
 def test_a_reboot_is_timed_and_the_impairment_outlives_it(guests, tmp_path):
     out = tmp_path / "run"
     options = ["--vpn=wireguard", "--profile=delay 50ms", "--workload=reboot"]
-    options += ["--links=1", "--repeats=1"]
     boots = [guest.succeed("cat /proc/sys/kernel/random/boot_id") for guest in guests]
     finish_run(start_run(guests.specs[:2], out, *options), status=0)
     for guest in guests:
@@ -27,7 +26,7 @@ def test_a_reboot_is_timed_and_the_impairment_outlives_it(guests, tmp_path):
     ]
     values = {row["metric"]: float(row["value"]) for row in samples(out) if row["value"]}
     assert values["boot_time"] > 2 and values["reconnect_time"] > 0
-    (attempt,) = unspoiled_attempts(out)
+    attempt, _ = unspoiled_attempts(out)
     (tunnel,) = [each.stdout for each in attempt.commands if each.role == "tunnel-ping"]
     assert min(map(float, re.findall(r"time=([\d.]+)", tunnel))) >= 100
 
