@@ -55,8 +55,7 @@ def conclude(analysis: Analysis) -> Conclusions:
 
 
 def _next_runs(campaign: Campaign, found: Sequence[Standing]) -> Iterator[NextRun]:
-    tied = [each for each in found if each.has_ties and each.is_headline]
-    tied = [each for each in tied if not _is_thin(each)]
+    tied = [each for each in found if each.has_ties and each.is_headline and not _is_thin(each)]
     open_pairs = [
         (judgement.shift, judgement.risk)
         for each in tied

@@ -11,9 +11,9 @@ from meshbench.model.demand import EXCLUSIVE, Demand, traffic
 from meshbench.model.impairment import Impairment
 from meshbench.model.network import Network
 from meshbench.network.prediction import predict
-from meshbench.network.shaping import DEFAULT_QUEUE_PACKETS
+from meshbench.network.shaping import DEFAULT_QUEUE_PACKETS, FRAME_BYTES
 
-_LINK_MBIT, _SEGMENT_BITS = 1000.0, 1514 * 8
+_LINK_MBIT, _SEGMENT_BITS = 1000.0, FRAME_BYTES * 8
 _HOSTS_SECONDS = 1e-4  # their own share of a round trip
 _LARGEST_WINDOW = 2900  # segments, in Linux's usual send buffer of 4 MiB
 _LOSS_BASED = ("cubic", "reno")
@@ -35,6 +35,7 @@ _TRIAL_CORES, _CORES_A_PACKET = 0.1, 1e-4
 # Other labs add a few tenths of a millisecond to a round trip.
 _SHORTEST_SHARED_RTT = 0.008
 _PROBE_OVERHEAD_BYTES = 130  # the headers of ICMP, IP and Ethernet, and a VPN's
+_UNQUEUED_SHARE = 0.5  # of the link
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,10 @@ class Path:
         """The shortest at which probes take no more than that share of the link."""
         bits = 8 * (payload_bytes + _PROBE_OVERHEAD_BYTES)
         return round(bits / (share * self.slowest_mbit * 1e6), 3)
+
+    def unqueued_interval(self, usual: float, payload_bytes: int) -> float:
+        """The usual one, or a longer one where the probes would build a queue."""
+        return max(usual, self.probe_interval(payload_bytes, _UNQUEUED_SHARE))
 
     def streams_demand(
         self, links: int = 1, streams: int = 1, algorithm: str = "cubic", is_timed: bool = False

@@ -22,13 +22,7 @@ from meshbench.workloads.support.output import (
     json_lines,
     number_fact,
 )
-from meshbench.workloads.support.path_meter import (
-    LINK_SHARE,
-    METER,
-    PROBE_BYTES,
-    Metered,
-    PathMeter,
-)
+from meshbench.workloads.support.path_meter import METER, PROBE_BYTES, Metered, PathMeter
 from meshbench.workloads.support.scope import TrialScope
 
 _CALLER = "TCP caller"
@@ -98,7 +92,7 @@ class Recovery(Workload[RecoveryOptions]):
         caller = _converse(scope, _FULL_SEGMENTS if is_full_size else _SMALL_MESSAGE, longest)
         called = time.monotonic()
         hub = scope.mesh.testbed.hosts[0]
-        interval = max(_INTERVAL_SECONDS, scope.path.probe_interval(size, LINK_SHARE))
+        interval = scope.path.unqueued_interval(_INTERVAL_SECONDS, size)
         meter = PathMeter(scope.work_folder, (source, scope.target), hub, longest, interval, size)
         scope.adopt(meter.job)
         scope.facts["caller_offset"] = round(called - meter.began, 3)

@@ -18,7 +18,7 @@ _SMALLEST_TIMED_BYTES = 16
 
 def start_idle_ping(scope: TrialScope, source: Endpoint, target: Endpoint) -> Job:
     """It can run while servers start. Finish it before any load."""
-    interval = max(_INTERVAL_SECONDS, scope.path.probe_interval(_SMALLEST_TIMED_BYTES, share=0.5))
+    interval = scope.path.unqueued_interval(_INTERVAL_SECONDS, _SMALLEST_TIMED_BYTES)
     pace = (_COUNT, interval, scope.rtt_seconds, _SMALLEST_TIMED_BYTES)
     return scope.start(source, _ROLE, ping_command(target.address, *pace), scope.patience)
 

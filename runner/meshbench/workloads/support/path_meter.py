@@ -14,7 +14,6 @@ from meshbench.workloads.support.work_folder import WorkFolder
 
 METER = "path meter"
 PROBE_BYTES = 500
-LINK_SHARE = 0.5  # at most, so that the probes build no queue
 _INTERVAL_SECONDS = 0.02
 _USUAL = 0.7  # a share of the replies
 _STEADY_SECONDS = 1.0  # for which a path must last, to count as found
@@ -114,7 +113,7 @@ class Metered:
 
 
 def meter_interval(path: Path) -> float:
-    return max(_INTERVAL_SECONDS, path.probe_interval(PROBE_BYTES, LINK_SHARE))
+    return path.unqueued_interval(_INTERVAL_SECONDS, PROBE_BYTES)
 
 
 class PathMeter:

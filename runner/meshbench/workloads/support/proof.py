@@ -17,7 +17,7 @@ _PINGS, _INTERVAL_SECONDS, _BYTES = 20, 0.005, 500
 def send_proof(scope: TrialScope, links: Sequence[Link]) -> None:
     def ping(link: Link) -> None:
         source, target = (scope.mesh.ends[name] for name in link)
-        interval = max(_INTERVAL_SECONDS, scope.path.probe_interval(_BYTES, share=0.5))
+        interval = scope.path.unqueued_interval(_INTERVAL_SECONDS, _BYTES)
         argv = ping_command(target.address, _PINGS, interval, scope.rtt_seconds, _BYTES)
         scope.run(source, _ROLE + target.name, argv, scope.patience)
 
