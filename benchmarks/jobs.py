@@ -35,11 +35,10 @@ class Part:
     target: str
 
 
-COSTS = ("vpn_cpu", "vpn_memory")
 PARTS = {
     "tcp": Part(
         ["--vpn=wireguard", "--profile=medium,lossy,high", "--workload=tcp"],
-        ("throughput", "retransmit_rate", "wire_ratio", *COSTS),
+        ("throughput", "retransmit_rate", "wire_ratio", "vpn_memory"),
         alone=1,
         together=14,
         target="7 measured seconds in each second",
@@ -52,10 +51,10 @@ PARTS = {
         target="none",
     ),
     "traversal": Part(
-        ["--vpn=nebula,tinc,yggdrasil", "--workload=traversal"],
+        ["--vpn=nebula,wireguard", "--workload=traversal"],
         ("connect_time", "direct_time"),
-        alone=2,
-        together=24,
+        alone=7,
+        together=48,
         target="8 times",
     ),
     "recovery": Part(
@@ -66,9 +65,9 @@ PARTS = {
         target="8 times",
     ),
     "idle": Part(
-        ["--vpn=wireguard", "--workload=idle:settle=5,duration=50"],
+        ["--vpn=wireguard", "--workload=idle:settle=5,duration=125"],
         ("idle_traffic", "idle_packets", "vpn_memory"),
-        alone=1,
+        alone=2,
         together=24,
         target="8 times",
     ),

@@ -1,6 +1,6 @@
 """Holds default TCP against long transfers, and against real hosts. Needs an idle machine.
 
-python benchmarks/sustained.py [--out DIR] [profiles] [thesis]
+python benchmarks/sustained.py [--out DIR] [--profile NAME]... [profiles] [thesis]
 """
 
 import argparse
@@ -48,11 +48,12 @@ def described(results: list[TrialResult]) -> str:
     return spread + lacking
 
 
-def profiles(folder: Path) -> None:
-    names = list(load_catalog().profiles)
+def profiles(folder: Path, names: list[str]) -> None:
     usual = measure(folder / "default", "--vpn=internal", "--workload=tcp", *as_options(names))
     long: Cells = {}
-    for own, repeats in (([n for n in names if n not in FILLED], LONG_TRANSFERS), (FILLED, 1)):
+    for repeats in (LONG_TRANSFERS, 1):
+        if not (own := [name for name in names if (name in FILLED) == (repeats == 1)]):
+            continue
         options = ["--vpn=internal", "--workload=tcp:warmup=30,duration=60", f"--repeats={repeats}"]
         long |= measure(folder / f"long-{repeats}", *options, *as_options(own))
     for cell, results in sorted(usual.items()):
@@ -70,8 +71,9 @@ def profiles(folder: Path) -> None:
         )
 
 
-def thesis(folder: Path) -> None:
-    names = list(THESIS["nebula"])
+def thesis(folder: Path, wanted: list[str]) -> None:
+    if not (names := [name for name in wanted if name in THESIS["nebula"]]):
+        return
     cells = measure(
         folder / "thesis", f"--vpn={','.join(THESIS)}", "--workload=tcp", *as_options(names)
     )
@@ -95,12 +97,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--out", type=Path, help="Keep the runs in this folder.")
+    parser.add_argument("--profile", action="append", help="In place of all that are shipped.")
     options = parser.parse_args()
     if not set(options.parts) <= set(parts):
         parser.error(f"choose from {', '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder:
         for name in options.parts:
-            parts[name](options.out or Path(folder))
+            parts[name](
+                options.out or Path(folder), options.profile or list(load_catalog().profiles)
+            )
 
 
 if __name__ == "__main__":

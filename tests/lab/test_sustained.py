@@ -36,7 +36,8 @@ def test_no_packet_is_faster_than_the_wire_and_no_trickle_is_scaled_up(tmp_path)
     results = bare(tmp_path, "medium", "ping:duration=2", "tcp:duration=2", vpns=["nebula"])
     assert 0.2 < metrics(results, vpn="internal", workload="ping")["rtt_min"] < 1.5
     (tcp,) = (e.reading for e in results if (e.trial.vpn, e.trial.workload) == ("nebula", "tcp"))
-    assert tcp.metrics["vpn_cpu"] > 0 and "gigabit" in tcp.unavailable["throughput_per_core"]
+    assert "share the cores" in tcp.unavailable["vpn_cpu"] and tcp.metrics["vpn_memory"] > 5
+    assert "gigabit" in tcp.unavailable["throughput_per_core"]
 
 
 def test_a_download_takes_its_round_trips(tmp_path):

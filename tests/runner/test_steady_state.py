@@ -7,7 +7,7 @@ import pytest
 from meshbench.judge.levelling import withdraw_unlevelled
 from meshbench.model.netem import parse_netem
 from meshbench.model.reading import Reading, Window
-from meshbench.model.records import ImpairmentCounters
+from meshbench.model.records import ImpairmentCounters, Interference, Load
 from meshbench.network.fate import fate_drawer
 from meshbench.network.qdiscs import chain_commands
 from runner.recorded import attempt, with_evidence
@@ -98,8 +98,10 @@ def test_both_back_ends_add_the_wire_to_every_packet():
     assert "delay 300us 0us" in first and "delay 4000us 7000us" in second
 
 
-def judged(rates, drops=0, is_warmed_up=True):
-    recorded = with_evidence(attempt("tcp"), impairment=ImpairmentCounters(profile_drops=drops))
+def judged(rates, drops=0, is_warmed_up=True, interference=None, **evidence):
+    evidence.setdefault("impairment", ImpairmentCounters(profile_drops=drops))
+    recorded = with_evidence(attempt("tcp"), **evidence)
+    recorded = recorded.model_copy(update={"interference": interference})
     window = Window(0, recorded.elapsed, rates, is_warmed_up)
     reading = Reading({"throughput": sum(rates) / len(rates)}, window=window)
     withdraw_unlevelled(recorded, recorded.evidence, reading)
@@ -126,6 +128,21 @@ def test_one_repair_cannot_lift_a_rate_over_the_link(workload):
 
 def test_slow_starts_bursts_are_a_rise():
     assert judged([0.6, 1.2, 0, 2.4, 4.7, 0, 15.5, 2.3, 28.8, 25.6]).exceeded
+
+
+def test_damaged_packets_make_a_rate_wander_as_lost_ones_do():
+    wandering, counters = [4, 5, 4, 6, 5, 9, 8, 10, 9, 8], ImpairmentCounters(packets=3000)
+    assert judged(wandering, impairment=counters).exceeded
+    assert judged(wandering, impairment=counters, profile_corrupt=0.02).metrics
+
+
+def test_other_work_that_moves_a_clean_links_rate_is_no_ramp():
+    load = Load(
+        machine="lab", cores=2, seconds=2, busy_seconds=4, other_seconds=2, stolen_seconds=0
+    )
+    busy = Interference(loads=[load], busy_allowed=True)
+    assert judged(RISING, interference=busy, profile_delay_ms=0).metrics
+    assert judged(RISING, interference=busy, profile_delay_ms=150).exceeded
 
 
 def test_noise_is_no_trend():

@@ -55,6 +55,7 @@ class Attempter:
             evidence = self._measure()
             known = {
                 "profile_delay_ms": sum(each.delay_ms for each in directions) / 2,
+                "profile_corrupt": sum(each.corrupt for each in directions) / 2,
                 "other_vpns": [*evidence.other_vpns, *leftovers],
             }
             evidence = evidence.model_copy(update=known)

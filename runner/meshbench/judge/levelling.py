@@ -4,6 +4,7 @@ import math
 from itertools import combinations
 from statistics import fmean
 
+from meshbench.judge.spoiling import crowding
 from meshbench.model.reading import Reading, Window
 from meshbench.model.records import Attempt, Evidence
 
@@ -14,6 +15,7 @@ _LOSSLESS_LEAP = 2
 _STEADY_TREND = 0.75  # Kendall's tau, which ten parts reach by chance once in a thousand
 # Under loss a rate wanders. The halves' ratio spreads by this, over the root of the losses.
 _SPREAD_UNDER_LOSS, _DEVIATIONS = 1.2, 4
+_RAMPLESS_MS = 1  # on so short a path, TCP levels off at once
 _DROPS_A_LOSS = 3  # acknowledgements are dropped too, and a burst is one loss
 
 
@@ -21,8 +23,12 @@ def withdraw_unlevelled(attempt: Attempt, evidence: Evidence, reading: Reading) 
     window = reading.window
     if not (window and window.is_warmed_up):
         return
+    if evidence.profile_delay_ms < _RAMPLESS_MS and crowding(attempt):
+        return  # the other work moved the rate, and the trial is marked for that
+    counters = evidence.impairment
+    drops = counters.profile_drops + evidence.profile_corrupt * counters.packets
     share = min(1, window.seconds / attempt.elapsed) if attempt.elapsed > 0 else 1
-    if not (trend := _trend(window, share * evidence.impairment.profile_drops / _DROPS_A_LOSS)):
+    if not (trend := _trend(window, share * drops / _DROPS_A_LOSS)):
         return
     bounds = reading.exceeded if trend == "rising" else reading.below
     for metric in (each for each in _RATES if each in reading.metrics):

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Collection
 from itertools import pairwise
 from statistics import fmean
 
@@ -12,6 +13,9 @@ from meshbench.workloads.support.output import Amount, Count, Printed, commands_
 from meshbench.workloads.support.timeline import ByteTimeline
 
 _VPN_METRICS = ("vpn_cpu", "vpn_memory", "throughput_per_core")
+# Waking up costs a daemon a quarter less on cores that other labs keep busy.
+_CPU_METRICS = ("vpn_cpu", "relay_cpu", "throughput_per_core")
+_SHARED = "the network set the pace, so labs may share the cores; measure it on a clean link"
 _SATURATED_PERCENT = 90
 _MIB = 2**20
 _TICK_MS = 10
@@ -52,7 +56,9 @@ def add_resources(attempt: Attempt, evidence: Evidence, reading: Reading) -> Non
     reading.metrics["packet_rate"] = evidence.wire_packets / seconds
     if window:
         _add_wire(attempt, evidence, window, reading)
-    _add_host_cpu(attempt, evidence, list(spans.values()), reading)
+    may_share = attempt.ran_concurrently or bool(attempt.sharing and attempt.sharing.declared)
+    if not may_share:
+        _add_host_cpu(attempt, evidence, list(spans.values()), reading)
     data_plane = attempt.facts.get("data_plane")
     if data_plane == "userspace":
         _add_vpn(hosts, spans, delivered, reading)
@@ -61,6 +67,16 @@ def add_resources(attempt: Attempt, evidence: Evidence, reading: Reading) -> Non
     elif data_plane == "kernel":
         reason = "this VPN works in the kernel, where its share cannot be told from the host's"
         reading.unavailable |= dict.fromkeys(_VPN_METRICS, reason)
+    if may_share:
+        reading.unavailable["host_cpu"] = _SHARED
+        _withdraw(reading, _CPU_METRICS, _SHARED)
+
+
+def _withdraw(reading: Reading, metrics: Collection[str], reason: str) -> None:
+    reading.series = [each for each in reading.series if each.metric not in metrics]
+    for metric in metrics:
+        if reading.metrics.pop(metric, None) is not None:
+            reading.unavailable[metric] = reason
 
 
 def _span(sampler: Command, samples: list[_Sample], seconds: float, window: Window | None) -> _Span:
@@ -99,13 +115,10 @@ def _add_wire(attempt: Attempt, evidence: Evidence, window: Window, reading: Rea
 
 
 def _withdraw_trickle(reading: Reading, mean_mbit: float, hosts: int) -> None:
-    mbit, metric = reading.metrics.get("throughput", mean_mbit), "throughput_per_core"
-    is_trickle = mbit < _TRICKLE_MBIT and reading.metrics.get("vpn_cpu", 0) < _TRICKLE_CORES * hosts
-    if is_trickle and reading.metrics.pop(metric, None) is not None:
-        reading.series = [each for each in reading.series if each.metric != metric]
-        reading.unavailable[metric] = (
-            f"under {_TRICKLE_MBIT} Mbit/s it says nothing of a gigabit; measure it on a clean link"
-        )
+    mbit = reading.metrics.get("throughput", mean_mbit)
+    if mbit < _TRICKLE_MBIT and reading.metrics.get("vpn_cpu", 0) < _TRICKLE_CORES * hosts:
+        reason = f"under {_TRICKLE_MBIT} Mbit/s it says nothing of a gigabit"
+        _withdraw(reading, ["throughput_per_core"], f"{reason}; measure it on a clean link")
 
 
 def _while_flowing(samples: list[_Sample], seconds: float) -> _Span:
@@ -125,9 +138,6 @@ def _used(span: _Span) -> float:
 def _add_host_cpu(
     attempt: Attempt, evidence: Evidence, spans: list[_Span], reading: Reading
 ) -> None:
-    if attempt.sharing and (attempt.sharing.declared or attempt.sharing.beside):
-        reading.unavailable["host_cpu"] = "the network set the pace, so labs may share the cores"
-        return
     loads = []
     for first, last in spans:
         busy: float = last.busy_ticks - first.busy_ticks

@@ -50,7 +50,7 @@ def crowding(attempt: Attempt) -> str:
 
 def crowding_by_labs(attempt: Attempt) -> str:
     sharing = attempt.sharing
-    if not sharing or not sharing.beside:
+    if not (sharing and attempt.ran_concurrently):
         return ""
     if (sharing.pressure or 0) > _MOST_PRESSURE[sharing.latency_sensitive]:
         return f"beside the run's other labs, work waited {sharing.pressure:.0%} of the time"

@@ -89,6 +89,7 @@ class Evidence(Record):
     devices: Counters | None = None  # of their underlay devices, to which a batch is one packet
     impairment: ImpairmentCounters
     profile_delay_ms: float = 0.0
+    profile_corrupt: float = 0.0  # the share of packets; no back end counts them
     relayed: list[str] = []  # links that the VPN itself does not call direct
     other_vpns: list[str] = []
     relay: str = ""  # the host that all traffic was meant to cross

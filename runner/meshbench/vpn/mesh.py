@@ -124,7 +124,7 @@ class Mesh:
             self.require_alive(host.name)
             if (waited := time.monotonic() - began) >= seconds:
                 return None
-            time.sleep(max(0.02, waited / 100))
+            time.sleep(max(0.002, min(0.02, waited / 20), waited / 100))  # part of a timed start
 
     def down(self) -> None:
         module, self.cold_start = self.choice.module, None
