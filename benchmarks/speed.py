@@ -111,20 +111,21 @@ def share() -> None:
 
 
 def by_meshbench(mesh: Mesh, work_folder: WorkFolder, workload: str, metric: str) -> float:
-    source, target = mesh.ends
+    source, target = mesh.overlay.ends
     case = Case(workload=workload, settings={"duration": SECONDS})
     network = Network(nodes=nodes_of([source, target]))
     cell = Cell(mesh.choice.subject, network, Tuning(), case)
-    scope = TrialScope(mesh, work_folder, cell.trial(source, target, 1), 1, path_of(network), 0)
+    trial = cell.trial(source, target, 1)
+    scope = TrialScope(mesh.overlay, work_folder, trial, 1, path_of(network), 0, mesh=mesh)
     with PauseWatch(mesh.testbed.machines):
-        ruling = judge(Attempter(scope, cell).run([], lambda: Interference(loads=[])))
-    if ruling.reading is None:
-        sys.exit(f"{workload}: {ruling.outcome.reason}")
-    return ruling.reading.metrics[metric]
+        judged = judge(Attempter(scope, cell).run([], lambda: Interference(loads=[])))
+    if judged.reading is None:
+        sys.exit(f"{workload}: {judged.outcome.reason}")
+    return judged.reading.metrics[metric]
 
 
 def bare_iperf3(mesh: Mesh, *options: str) -> float:
-    source, target = mesh.ends["near"], mesh.ends["far"]
+    source, target = mesh.overlay.ends["near"], mesh.overlay.ends["far"]
     server = target.host.start(["iperf3", "--server", "--one-off", "--port=5999"], deadline=60)
     wait_until(lambda: target.host.succeed(["ss", "-Hltn", "sport = :5999"]), 10)
     client = ["iperf3", "--json", "--port=5999", "--congestion=cubic", f"--time={SECONDS}"]
@@ -134,7 +135,7 @@ def bare_iperf3(mesh: Mesh, *options: str) -> float:
 
 
 def bare_ping(mesh: Mesh, link: Link = ("near", "far"), interval: float = 0.005) -> float:
-    source, target = mesh.ends[link[0]], mesh.ends[link[1]]
+    source, target = mesh.overlay.ends[link[0]], mesh.overlay.ends[link[1]]
     options = ["-q", f"-c{round(SECONDS / interval)}", f"-i{interval}"]
     said = source.host.succeed(["ping", *options, target.address])
     return float(re.findall(r"= [\d.]+/([\d.]+)/", said)[0])

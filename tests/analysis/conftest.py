@@ -1,7 +1,7 @@
 import pytest
 
 from analysis.made_up import MAIN_RUN, TUNED_RUN, ThesisRun, meshbench, ping, success
-from meshbench_analysis.figures import render
+from meshbench_analysis.render.figures import render
 
 
 @pytest.fixture

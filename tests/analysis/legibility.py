@@ -5,7 +5,7 @@ from itertools import combinations
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
-from meshbench_analysis.figures import render
+from meshbench_analysis.render.figures import render
 
 
 def _faults(drawing, monkeypatch):

@@ -4,14 +4,15 @@ import math
 from functools import cache
 from pathlib import Path
 
-from meshbench.model.metrics import HEADLINE_METRICS
 from meshbench.model.network import Profile
 from meshbench.model.trial import Outcome, Status
 from meshbench.plan.availability import survey
 from meshbench.plan.options import RunOptions
 from meshbench.plan.request import resolve
 from meshbench.plan.schedule import make_plan
-from meshbench_analysis.campaign import Campaign, Observation, VpnInfo
+from meshbench.workloads.registry import headline_metric
+from meshbench_analysis.data.campaign import Campaign, VpnInfo
+from meshbench_analysis.data.trials import Observation
 from running import require
 
 TEN = tuple(f"nebula:mtu={1200 + n}" for n in range(10))
@@ -37,7 +38,7 @@ def simulate(rng, plan, noise, drift, factors=None):
         if each.block.number not in shared:
             shared[each.block.number] = rng.gauss(0, drift)
         level = LINK_LEVELS.get(trial.source, 500) * (factors or {}).get(trial.vpn, 1)
-        names = HEADLINE_METRICS[trial.workload][:1]
+        names = (headline_metric(trial.workload, []),)
         names += ("throughput_per_core", "vpn_memory") * (trial.workload == "tcp")
         metrics = {
             n: level * math.exp(shared[each.block.number] + rng.gauss(0, noise)) for n in names
@@ -54,7 +55,9 @@ def campaign_of(observations, arguments=("run",)):
         native=True,
         description="",
         observations=observations,
-        vpns={each.trial.vpn: VpnInfo(each.trial.vpn) for each in observations},
+        vpns={
+            each.trial.vpn: VpnInfo(each.trial.vpn, module=each.trial.vpn) for each in observations
+        },
         profiles={each.trial.profile: Profile(name=each.trial.profile) for each in observations},
         hosts={},
         method={},

@@ -6,7 +6,7 @@ import pytest
 
 from analysis.made_up import audit, cells, download, failure, iperf3, ping, rows, success
 from meshbench.model.errors import BadInputError
-from meshbench_analysis.report.writing import write_report
+from meshbench_analysis.commands.report import write_report
 from meshbench_analysis.thesis.writing import write_thesis
 
 TCP = ("Acorn, Baseline", "TCP throughput (Mbit/s)")

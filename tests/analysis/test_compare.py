@@ -9,14 +9,15 @@ from analysis.made_up import meshbench
 from meshbench.model.errors import BadInputError
 from meshbench.model.trial import Status
 from meshbench.results.run import Run
-from meshbench_analysis.compare.comparison import compare
-from meshbench_analysis.compare.wording import comparison_markdown
+from meshbench_analysis.commands.compare.comparison import compare
+from meshbench_analysis.commands.compare.wording import comparison_markdown
 from runner.recorded import FORMAT_1
 
 
 def verdicts(*sides, **options):
     found = compare(*map(str, sides), **options).lines
-    return {"".join(each.cell[::4]): str(each.judgement.verdict) for each in found}
+    headlines = (line for line in found if line.pair.metric == "throughput")
+    return {line.cell.vpn + line.cell.variant: str(line.result.verdict) for line in headlines}
 
 
 def vpns(**results):
@@ -79,7 +80,7 @@ def test_one_open_row_makes_the_whole_comparison_undecided(tmp_path):
     noisy = [70, 130, 90, 110, 80, 120]
     cells = [({"vpn": v, "streams": n}, r) for v in "ab" for n, r in ((1, 100), (2, noisy))]
     text = comparison_markdown(compare(*(f"{invent_run(tmp_path / v, cells)}@{v}" for v in "ab")))
-    assert text.startswith("## Undecided: 1 of 2 rows")
+    assert text.startswith("## Undecided: 1 of 6 rows")
 
 
 def test_the_ratio_is_that_of_the_values_beside_it(tmp_path):

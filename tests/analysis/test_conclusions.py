@@ -19,10 +19,11 @@ from meshbench.model.reading import Reading
 from meshbench.model.trial import Outcome, Status
 from meshbench.results.folder import RunWriter
 from meshbench.results.run import Run
-from meshbench_analysis.conclusions import conclude
-from meshbench_analysis.experiments import analyse
-from meshbench_analysis.report.writing import Report, write_report
-from meshbench_analysis.terminal import print_report
+from meshbench_analysis.commands.closing import print_report
+from meshbench_analysis.commands.report import Report, write_report
+from meshbench_analysis.data.experiments import analyse
+from meshbench_analysis.sections.scorecard.card import scorecards
+from meshbench_analysis.stats.conclusions import conclude
 from runner.recorded import FORMAT_1, attempt
 
 pytestmark = pytest.mark.usefixtures("drawings")
@@ -39,6 +40,10 @@ def printed(report, width=80, **options):
 def report_on(campaign):
     analysis = analyse([campaign])
     return Report(campaign.path, analysis, conclude(analysis))
+
+
+def card_of(report):
+    return scorecards(report.analysis, report.conclusions.standings)[0]
 
 
 def report_of(folder, **results):
@@ -64,7 +69,7 @@ def test_a_supported_lead_is_stated_with_its_distance_from_the_bare_link(tmp_pat
 )
 def test_a_vpn_is_called_last_only_if_each_of_the_others_is_ahead_of_it(tmp_path, cedar, said):
     report = report_of(tmp_path, acorn=NOISY, birch=450, cedar=cedar)
-    assert said in report.conclusions.scorecards[0].sentences[0]
+    assert said in card_of(report).sentences[0]
 
 
 def test_noise_gives_no_order_no_percentage_and_the_command_that_would_decide(tmp_path):
@@ -97,7 +102,7 @@ def test_two_starts_do_not_size_the_next_run():
 def test_a_lone_survivor_opens_the_report_however_few_the_starts(tmp_path):
     results = {"acorn": 5, "birch": Status.STALLED, "cedar": Status.FAILED}
     run = invent_run(tmp_path / "run", [({"vpn": k}, v) for k, v in results.items()], repeats=1)
-    (first, *_) = write_report([run], tmp_path).conclusions.scorecards[0].sentences
+    (first, *_) = card_of(write_report([run], tmp_path)).sentences
     assert first.endswith("Only Acorn gave a value; Birch and Cedar failed in every trial.")
 
 
@@ -109,12 +114,14 @@ def test_what_the_machine_spoiled_makes_no_survivor(tmp_path):
 def test_cpu_is_in_cores_for_each_gigabit_and_latency_is_what_a_vpn_adds():
     plan = planned(TEN[:2], workloads=("ping", "tcp"), links=1, repeats=6)
     campaign = simulate(random.Random(1), plan, 0.001, 0, {TEN[0]: 2, TEN[1]: 4})
-    (card,) = report_on(campaign).conclusions.scorecards
+    card = card_of(report_on(campaign))
     columns = {each.title: [each.scores[row] for row in card.rows[1:]] for each in card.columns}
     cores, added = columns["CPU for each Gbit/s"], columns["Added latency"]
-    assert [each.value for each in cores] == pytest.approx([1000 / 1800, 1000 / 3600], rel=0.01)
-    assert [each.value for each in added] == pytest.approx([900, 2700], rel=0.01)
-    assert [each.leads for each in (*cores, *added)] == [False, True, True, False]
+    assert [each.estimate.value for each in cores] == pytest.approx(
+        [1000 / 1800, 1000 / 3600], rel=0.01
+    )
+    assert [each.estimate.value for each in added] == pytest.approx([900, 2700], rel=0.01)
+    assert [each.kind == "leads" for each in (*cores, *added)] == [False, True, True, False]
 
 
 def test_a_lead_is_never_said_to_hold_in_every_trial(tmp_path):
@@ -182,5 +189,6 @@ def test_precision_watches_the_starts_of_the_metric_that_is_ranked(
     plan = planned(("internal",), workloads=("tcp",), precision="5%", repeats=9, links=6 // repeats)
     ledger = Ledger(plan, RunWriter(tmp_path, None))
     for position, value in enumerate(forward):
-        ledger._keep_values(position, Reading({"throughput": 100, "throughput_forward": value}))
+        reading = Reading({"throughput": 100, "throughput_forward": value})
+        ledger._keep(position, Outcome(status=Status.OK), reading, [])
     assert bool(ledger.settle([plan.trials[0].trial.cell])) == ends

@@ -9,16 +9,16 @@ import pytest
 from scipy import stats
 
 from analysis.simulated import OK, TEN, planned, simulate
-from meshbench.model.metrics import headline_metric
 from meshbench.model.plan import Plan
 from meshbench.model.trial import Outcome, Status, Trial
 from meshbench.workloads.registry import WORKLOADS
-from meshbench_analysis.campaign import Observation
-from meshbench_analysis.conclusions import conclude
-from meshbench_analysis.evidence.values import shift_between
-from meshbench_analysis.evidence.verdicts import Pair, Verdict, judge_pairs
-from meshbench_analysis.experiments import analyse
-from meshbench_analysis.findings import grouped
+from meshbench_analysis.commands.compare.comparison import compare_sides
+from meshbench_analysis.commands.compare.sides import Side
+from meshbench_analysis.data.experiments import analyse
+from meshbench_analysis.data.trials import Observation
+from meshbench_analysis.stats.conclusions import conclude
+from meshbench_analysis.stats.pairs import Pair, Verdict, judge_pairs
+from meshbench_analysis.stats.values import shift_between
 
 SCALE = int(os.environ.get("MESHBENCH_SIMULATIONS", "1"))  # more of them give the rates exactly
 TRIES = 100 * SCALE
@@ -41,13 +41,12 @@ def conclusions(rng, plan, *conditions):
 def compared(rng, plan, noise, drift, factor=1.0):
     """The verdicts of `compare` on the plan's first two VPNs."""
     campaign = simulate(rng, plan, noise, drift, {TEN[1]: factor})
-    cells = grouped(campaign.observations, lambda each: each.trial.cell)
-    pairs = [
-        Pair(headline_metric(cell[3], trials[0].metrics), trials, cells[TEN[1], *cell[1:]])
-        for cell, trials in cells.items()
-        if cell[0] == TEN[0]
-    ]
-    return [each.verdict for each in judge_pairs(pairs, 0.05)]
+    found = compare_sides(*(Side(campaign, "vpn", name) for name in TEN[:2]), 0.05, [], 0).lines
+    return {(line.cell, line.pair.metric): line.result.verdict for line in found}
+
+
+def on_tcp(verdicts):
+    return next(v for (cell, _), v in verdicts.items() if cell.workload == "tcp")
 
 
 def conditions_of(number):
@@ -65,8 +64,8 @@ def test_reports_on_ten_identical_vpns_rarely_state_a_difference(design):
     rng, plan, found = random.Random(1), planned(**DESIGNS[design]), []
     for number in range(SCALE * (60 if design == "default" else 20)):
         standings = conclusions(rng, plan, *conditions_of(number)).standings
-        assert all(each.judgements or design == "default" for each in standings)
-        assert standings[0].judgements
+        assert all(each.compared or design == "default" for each in standings)
+        assert standings[0].compared
         found.append(any(each.differences for each in standings))
     assert share(f"Reports with a difference, {design}", found) <= 0.05
 
@@ -82,7 +81,7 @@ def test_identical_tunings_are_rarely_told_apart():
 @pytest.mark.parametrize("design", DESIGNS)
 def test_compare_rarely_finds_a_change_between_twins(design):
     rng, plan = random.Random(1), planned(TEN[:2], **DESIGNS[design])
-    found = [set(compared(rng, plan, *conditions_of(n))) for n in range(2 * TRIES)]
+    found = [set(compared(rng, plan, *conditions_of(n)).values()) for n in range(2 * TRIES)]
     changes = [bool(each & {Verdict.WORSE, Verdict.BETTER}) for each in found]
     assert share(f"Comparisons with a change, {design}", changes) <= 0.05
 
@@ -97,7 +96,7 @@ def test_trials_of_all_links_that_share_a_start_count_once(workload):
         if (name := each.subject.name) in TEN
     ]
     old = Plan.model_validate({**dict(plan), "blocks": blocks})
-    alarms = [Verdict.WORSE in compared(rng, old, 0.02, 0.1) for _ in range(2 * TRIES)]
+    alarms = [Verdict.WORSE in compared(rng, old, 0.02, 0.1).values() for _ in range(2 * TRIES)]
     assert share(f"Twins called worse, {workload}", alarms) <= 0.05
 
 
@@ -116,8 +115,7 @@ def test_a_default_run_of_ten_vpns_finds_the_one_that_is_half_as_fast():
 )
 def test_a_link_slowed_by_a_tenth_is_caught(workloads, repeats, noise, drift):
     rng, plan = random.Random(2), planned(TEN[:2], workloads=workloads, repeats=repeats)
-    tcp = sorted(workloads, key=list(WORKLOADS).index).index("tcp")
-    caught = [compared(rng, plan, noise, drift, 0.9)[tcp] for _ in range(TRIES)]
+    caught = [on_tcp(compared(rng, plan, noise, drift, 0.9)) for _ in range(TRIES)]
     assert share("A tenth caught", [each is Verdict.WORSE for each in caught]) >= 0.95
 
 
@@ -132,7 +130,7 @@ def test_a_link_slowed_by_a_tenth_is_caught(workloads, repeats, noise, drift):
 )
 def test_the_other_verdicts(factor, repeats, noise, verdict):
     rng, plan = random.Random(3), planned(TEN[:2], workloads=("tcp",), repeats=repeats)
-    assert [compared(rng, plan, noise, 0, factor)[0] for _ in range(40)].count(verdict) >= 35
+    assert [on_tcp(compared(rng, plan, noise, 0, factor)) for _ in range(40)].count(verdict) >= 35
 
 
 def starts(values, metric="throughput"):

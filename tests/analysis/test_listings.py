@@ -7,7 +7,7 @@ import pytest
 
 from analysis.made_up import THESIS, meshbench
 from meshbench.model.errors import BadInputError
-from meshbench_analysis.listings import Source, write_listings
+from meshbench_analysis.commands.listings import Source, write_listings
 
 ROOT = Path(__file__).resolve().parents[2]
 DECLARED = tomllib.loads((ROOT / "Listings/listings.toml").read_text())

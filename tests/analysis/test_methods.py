@@ -8,10 +8,11 @@ import pytest
 
 from analysis.made_up import meshbench, rows
 from analysis.simulated import planned, simulate
-from meshbench_analysis.conclusions import conclude
-from meshbench_analysis.evidence.verdicts import Pair, Verdict, judge_pairs
-from meshbench_analysis.experiments import analyse
-from meshbench_analysis.trend.histories import histories
+from meshbench_analysis.commands.trend.histories import histories
+from meshbench_analysis.data.experiments import analyse
+from meshbench_analysis.sections.scorecard.card import scorecards
+from meshbench_analysis.stats.conclusions import conclude
+from meshbench_analysis.stats.pairs import Pair, Verdict, judge_pairs
 from runner.recorded import FORMAT_2, FORMAT_4
 
 
@@ -45,7 +46,7 @@ def test_methods_that_differ_give_no_verdict_and_no_trend(flaw):
     assert verdict() is Verdict.BETTER
     old.observations = [replace(each, **{flaw: True}) for each in old.observations]
     assert verdict() is Verdict.INCONCLUSIVE
-    (history,) = histories([old, new], 0.05)
+    (history,) = histories([old, new], 0.05, ["throughput"])
     assert [each.value is None for each in history.moments] == [True, False]
 
 
@@ -61,6 +62,6 @@ def test_a_bound_is_shown_as_one_and_ranks_nobody(side, word):
     assert f"{word} 12.5 Mbit/s in 6 of 6" in own["note"] and "Not levelled off" in own["note"]
     conclusions = conclude(analysis)
     assert f"{word} 12.5 Mbit/s" in {
-        e.text for e in conclusions.scorecards[0].columns[0].scores.values()
+        e.text for e in scorecards(analysis, conclusions.standings)[0].columns[0].scores.values()
     }
     assert not conclusions.standings[0].differences

@@ -4,10 +4,17 @@ import math
 
 from analysis.simulated import OK, campaign_of
 from meshbench.model.trial import Outcome, Status, Trial
-from meshbench_analysis.campaign import Observation
-from meshbench_analysis.conclusions import conclude
-from meshbench_analysis.evidence.verdicts import Pair, Verdict, judge_pairs
-from meshbench_analysis.experiments import analyse
+from meshbench_analysis.data.experiments import analyse
+from meshbench_analysis.data.trials import Observation
+from meshbench_analysis.sections.scorecard.card import scorecards
+from meshbench_analysis.sections.vpns import overviews
+from meshbench_analysis.sections.workloads import metric_table
+from meshbench_analysis.stats.conclusions import conclude
+from meshbench_analysis.stats.pairs import Pair, Verdict, judge_pairs
+
+
+def cards_of(analysis):
+    return scorecards(analysis, conclude(analysis).standings)
 
 
 def observed(workload, settings, entries):
@@ -35,7 +42,7 @@ def recoveries(*downtimes):
 
 def summary(trials, metric):
     analysis = analyse([campaign_of(trials)])
-    (entry,) = conclude(analysis).overviews[0].entries[0]
+    (entry,) = overviews(analysis)[0].entries[0]
     return analysis, analysis.summary.set_index("metric").loc[metric], str(entry)
 
 
@@ -68,19 +75,19 @@ def test_hole_punching_is_counted_with_the_starts_that_never_connected():
     analysis, row, entry = summary(trials, "direct")
     assert row["note"].startswith("3 of 5")
     assert entry == "direct, 3 of 5, 3.0 s, 1 relayed, 1 unreachable"
-    assert conclude(analysis).overviews[0].columns[0][0] == "Home to mobile"
+    assert overviews(analysis)[0].columns[0].title == "Home to mobile"
 
 
 def test_a_figure_of_one_path_says_so_and_counts_the_vpns_that_it_lacks():
     measured, nat = [{"metrics": {"idle_traffic": 1}}], {"nat": "cgnat/cgnat"}
-    (relayed,) = observed("idle", nat | {"path": "relayed"}, measured)
+    (relayed,) = observed("idle", nat, [measured[0] | {"path": "relayed"}])
     relayed.trial = relayed.trial.model_copy(update={"vpn": "b"})
     analysis = analyse([campaign_of([*observed("idle", nat, measured), relayed])])
-    grids = [each.grid("idle_traffic") for each in analysis.experiments]
+    grids = [metric_table(each, "idle_traffic") for each in analysis.experiments]
     assert "path=direct" in grids[0].title and "path=relayed" in grids[1].title
     assert all("without 1 that took another path" in each.subtitle for each in grids)
-    (idle,) = conclude(analysis).scorecards[0].columns
-    assert {row.vpn: score.under for row, score in idle.scores.items()} == {"a": "", "b": "relayed"}
+    (idle,) = cards_of(analysis)[0].columns
+    assert {row.vpn: score.rest for row, score in idle.scores.items()} == {"a": "", "b": "relayed"}
 
 
 def test_a_path_that_a_vpn_found_behind_nat_is_not_held_against_its_other_path():
@@ -99,8 +106,8 @@ def test_a_path_that_a_vpn_found_behind_nat_is_not_held_against_its_other_path()
 
 def test_the_tables_of_outcomes_explain_their_profile():
     found = observed("traversal", {"nat": "cgnat/cgnat"}, [{"metrics": {"connected": 1}}])
-    overviews = conclude(analyse([campaign_of(found + recoveries(1))])).overviews
-    assert [each.legend.partition(". ")[0] for each in overviews] == ["Baseline: a clean link"] * 2
+    tables = overviews(analyse([campaign_of(found + recoveries(1))]))
+    assert [table.notes[0].partition(". ")[0] for table in tables] == ["Baseline: a clean link"] * 2
 
 
 def test_a_vpn_suits_a_mobile_connection_only_if_it_always_connected_and_came_back():
@@ -118,12 +125,11 @@ def test_a_vpn_suits_a_mobile_connection_only_if_it_always_connected_and_came_ba
         *vpn("unreliable", ["direct"] * 5 + [None], [1] * 6),
         *vpn("stuck", ["direct"] * 6, [1] * 5 + [None]),
     ]
-    (card,) = conclude(analyse([campaign_of(trials)])).scorecards
+    (card,) = cards_of(analyse([campaign_of(trials)]))
     (sentence,) = card.sentences
     assert "quick and slow always connected" in sentence and "under 5 s with quick." in sentence
     assert "stuck and unreliable failed" in sentence and "39%" in sentence
     assert [card.columns[0].scores[row].text for row in card.rows] == ["0/1", "1/1", "1/1", "1/1"]
-    assert not card.failures
 
 
 def test_a_flood_that_met_the_cap_is_no_failure_and_loses_to_nobody():
@@ -135,5 +141,5 @@ def test_a_flood_that_met_the_cap_is_no_failure_and_loses_to_nobody():
     for pair in ((mostly_capped, slower), (slower, mostly_capped)):
         assert judge_pairs([Pair("throughput", *pair)], 0.05)[0].verdict is Verdict.INCONCLUSIVE
     (experiment,) = analyse([campaign_of(mostly_capped)]).experiments
-    (estimate,) = experiment.grid("throughput").estimates()
+    (estimate,) = metric_table(experiment, "throughput").estimates()
     assert (estimate.value, estimate.crossed, estimate.absence) == (None, False, "over 250 Mbit/s")

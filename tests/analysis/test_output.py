@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from analysis.made_up import contents
 from meshbench.cli.app import app
 from meshbench.model.errors import BadInputError
-from meshbench_analysis.figures import render
-from meshbench_analysis.output import output_folder
-from meshbench_analysis.report.writing import write_report
+from meshbench_analysis.commands.report import write_report
+from meshbench_analysis.output.folder import output_folder
+from meshbench_analysis.render.figures import render
 from meshbench_analysis.thesis.writing import write_thesis
 
 

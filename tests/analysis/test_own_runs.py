@@ -13,8 +13,8 @@ from rich.console import Console
 from analysis.legibility import assert_legible
 from analysis.made_up import rows
 from meshbench.results.run import Run
-from meshbench_analysis.report.writing import write_report
-from meshbench_analysis.terminal import print_report
+from meshbench_analysis.commands.closing import print_report
+from meshbench_analysis.commands.report import write_report
 from meshbench_analysis.thesis.writing import write_thesis
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "tests/analysis/quick-run"

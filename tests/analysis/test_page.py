@@ -11,9 +11,9 @@ from analysis.invented_runs import invent_run
 from analysis.made_up import ThesisRun, rows
 from meshbench.model.errors import BadInputError
 from meshbench.model.trial import Status
-from meshbench_analysis.citation import DIGEST_COMMAND
-from meshbench_analysis.report.writing import write_report
-from meshbench_analysis.scales import ColourScale
+from meshbench_analysis.commands.report import write_report
+from meshbench_analysis.render.scales import ColourScale
+from meshbench_analysis.sections.citation import DIGEST_COMMAND
 from runner.recorded import FORMAT_1, FORMAT_3
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from analysis.legibility import assert_legible
 from analysis.made_up import rows
-from meshbench_analysis.report.writing import write_report
+from meshbench_analysis.commands.report import write_report
 from meshbench_analysis.thesis.writing import write_thesis
 
 AWKWARD = r"=a&b_c%d$e#{f}~^\input<x>[ü]日本"

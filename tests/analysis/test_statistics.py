@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import binom
 
 from meshbench.model.intervals import Spread, median_with_interval, spread_over_starts
-from meshbench_analysis.scales import ColourScale
-from meshbench_analysis.text import number
+from meshbench_analysis.data.text import number
+from meshbench_analysis.render.scales import ColourScale
 
 
 @pytest.mark.parametrize("n", [*range(6, 40), 100, 1001])

@@ -6,14 +6,15 @@ import pytest
 
 from analysis.made_up import rows
 from analysis.simulated import planned, simulate
-from meshbench_analysis.campaign import VpnInfo
-from meshbench_analysis.trend import writing
-from meshbench_analysis.trend.changes import lasting_changes
+from meshbench_analysis.commands.trend import writing
+from meshbench_analysis.data.campaign import VpnInfo
+from meshbench_analysis.stats.changes import changes_in
 
 
 def found(levels, noise, seed):
     rng = random.Random(seed)
-    return lasting_changes([each + rng.gauss(0, noise) for each in levels], 0.05, 0.05)
+    changes = changes_in([level + rng.gauss(0, noise) for level in levels], 0.05, 0.05)
+    return {change.first: change.kind for change in changes}
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.1])
@@ -25,11 +26,11 @@ def test_runs_that_only_wander_seldom_show_a_change(runs, noise):
 @pytest.mark.parametrize(
     ("levels", "changes"),
     [
-        ([0] * 5 + [-0.2] * 4, [5]),
-        ([0] * 4 + [-0.3] * 4 + [0] * 4, [4, 8]),
-        ([0] * 4 + [-0.4] + [0] * 4, []),
-        ([0] * 7 + [-0.4], []),
-        ([0, 0, 0.6, 0, 0, 0, -0.2, -0.2, -0.2, -0.2], [6]),
+        ([0] * 5 + [-0.2] * 4, {5: "step"}),
+        ([0] * 4 + [-0.3] * 4 + [0] * 4, {4: "step", 8: "step"}),
+        ([0] * 4 + [-0.4] + [0] * 4, {}),
+        ([0] * 7 + [-0.4], {7: "newest"}),
+        ([0, 0, 0.6, 0, 0, 0, -0.2, -0.2, -0.2, -0.2], {6: "step"}),
     ],
 )
 def test_a_step_is_found_and_an_odd_run_is_not(levels, changes):
@@ -52,8 +53,9 @@ def test_a_slower_machine_is_no_change_and_a_slower_version_is(tmp_path, monkeyp
         campaigns.append(campaign)
     monkeypatch.setattr(writing, "read_campaigns", lambda _: campaigns[::-1])
 
-    said, _ = writing.write_trend([], tmp_path, 0.05, overwrite=False)
+    said, others, _ = writing.write_trend([], tmp_path, 0.05, ["throughput"], overwrite=False)
     assert said.startswith("nebula, TCP, Baseline: worse from day 5 (1.1) on, with throughput at -")
+    assert others == "In the other 1 cell, the level holds."
     (marked,) = [row for row in rows(tmp_path / "trend.csv") if row["change"]]
     assert (marked["run"], float(marked["change"])) == ("day 5", pytest.approx(0.7, abs=0.02))
     assert (tmp_path / "figures/tcp-baseline.png").stat().st_size

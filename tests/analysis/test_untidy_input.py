@@ -4,7 +4,7 @@ import pytest
 
 from analysis.made_up import audit, cells, contents, failure, iperf3, meshbench, rows, success
 from meshbench.model.errors import BadInputError
-from meshbench_analysis.report.writing import write_report
+from meshbench_analysis.commands.report import write_report
 from meshbench_analysis.thesis.writing import write_thesis
 
 FIRST_FILE = "Acorn/baseline/0_ash/tcp_iperf3.json"

@@ -9,11 +9,11 @@ from analysis.invented_runs import invent_run
 from analysis.legibility import assert_legible
 from analysis.made_up import rows
 from meshbench.model.trial import BARE_LINK, Status
-from meshbench_analysis.experiments import analyse
+from meshbench_analysis.commands.report import write_report
+from meshbench_analysis.data.experiments import analyse
+from meshbench_analysis.data.places import places_by_workload
+from meshbench_analysis.data.sweeps import sweeps
 from meshbench_analysis.readers.discovery import read_campaigns
-from meshbench_analysis.report.writing import write_report
-from meshbench_analysis.studies.curves import sweeps
-from meshbench_analysis.studies.places import places_by_workload
 from runner.recorded import FORMAT_1
 
 
@@ -50,8 +50,8 @@ def test_each_swept_number_gets_a_curve_that_tells_a_collapse_from_a_failure(tmp
         for each in drawings:
             each.files[0].touch()
 
-    monkeypatch.setattr("meshbench_analysis.figures.render._MOST_PROCESSES", 1)
-    monkeypatch.setattr("meshbench_analysis.figures.render._save", save)
+    monkeypatch.setattr("meshbench_analysis.render.figures.render._MOST_PROCESSES", 1)
+    monkeypatch.setattr("meshbench_analysis.render.figures.render._save", save)
     page = write_report([run], tmp_path / "out").page.read_text()
     assert page.count('<img src="data:') == 3 and "<b>so" not in page
     assert re.findall(r'class="crossed"><button[^>]*>(\w+)', page)[:2] == ["failed", "stalled"]

@@ -25,8 +25,8 @@ def start(name, *arguments, inside=ALONE):
 @pytest.mark.parametrize(
     ("arguments", "field"),
     [
-        (["chatter", "lo", "10.9.0.0/24"], "packets"),
-        (["roll_call", "absent", "10.9.0.2"], "answers"),
+        (["idle_counter", "lo", "10.9.0.0/24"], "packets"),
+        (["ping_all", "absent", "10.9.0.2"], "answers"),
     ],
 )
 def test_a_result_outlasts_any_number_of_terms(arguments, field):
@@ -38,7 +38,10 @@ def test_a_result_outlasts_any_number_of_terms(arguments, field):
 
 
 def test_the_path_meter_follows_a_tunnel_that_is_made_anew():
-    with start(*METER) as meter, start("chatter", "lo", "10.9.0.0/24", inside=beside(meter)) as far:
+    with (
+        start(*METER) as meter,
+        start("idle_counter", "lo", "10.9.0.0/24", inside=beside(meter)) as far,
+    ):
         try:
             for _ in range(2):
                 shell(meter, f"ip link add near type veth peer name far netns {far.pid}")

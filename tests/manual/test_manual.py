@@ -38,7 +38,7 @@ def elsewhere(tmp_path, monkeypatch):
             (tmp_path / folder / name).touch(0o755)
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{tmp_path / 'bin'}")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("meshbench_analysis.report.writing.experiment_drawings", lambda *_: [])
+    monkeypatch.setattr("meshbench_analysis.sections.workloads.experiment_figures", lambda *_: [])
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run(*words):

@@ -34,7 +34,7 @@ with SshTestbed(parse_hosts(sys.argv[1:], {})) as rig:
     rig.apply(Impair(parse_netem("delay 5ms")))
     mesh = Mesh(rig, VpnChoice(load_catalog().modules["wireguard"]))
     mesh.up()
-    ends = mesh.ends
+    ends = mesh.overlay.ends
     stage = SimpleNamespace(source=ends["lom"], target=ends["yuki"], afterwards=lambda *_: None)
     network.set_congestion_control(stage, "cubic")
     network.fence_ports(stage)

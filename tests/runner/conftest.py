@@ -30,7 +30,7 @@ def alpha(rig):
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """The command line, in this process. Its reports have no pictures, which take seconds."""
-    monkeypatch.setattr("meshbench_analysis.report.writing.experiment_drawings", lambda *_: [])
+    monkeypatch.setattr("meshbench_analysis.sections.workloads.experiment_figures", lambda *_: [])
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run(*arguments):

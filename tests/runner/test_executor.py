@@ -6,8 +6,16 @@ import pytest
 
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.events import Impair
-from meshbench.model.trial import Cause, Status
+from meshbench.model.network import Network, nodes_of
+from meshbench.model.reading import TrialError
+from meshbench.model.trial import Cause, Status, Trial
+from meshbench.network.path import path_of
 from meshbench.results.run import Run
+from meshbench.vpn.contact import Endpoint
+from meshbench.vpn.overlay import Overlay
+from meshbench.workloads.registry import WORKLOADS
+from meshbench.workloads.support.scope import TrialScope
+from meshbench.workloads.support.work_folder import WorkFolder
 from running import measure
 
 IPERF3_ERROR = '{"start": {"connected": []}, "intervals": [], "end": {}, "error": "out of luck"}'
@@ -154,3 +162,17 @@ def test_precision_stops_a_steady_cell_and_caps_a_noisy_one(tmp_path, rig, alpha
     results = measure(tmp_path, **alpha, precision="5%", repeats=8, links=1)
     assert (len(statuses(results, "internal")), len(statuses(results))) == (6, 8)
     assert [each.cell[0] for each in Run(tmp_path).settled] == ["internal"]
+
+
+def test_a_workload_runs_on_an_overlay_that_nobody_here_started(rig):
+    network = Network(nodes=nodes_of(["a", "b"]))
+    testbed = rig.open(network, {})
+    ends = {host.name: Endpoint(host, "their0", host.overlay, 1400) for host in testbed.hosts}
+    trial = Trial(vpn="theirs", profile="p", workload="tcp", source="a", target="b", repeat=1)
+    folder = WorkFolder(testbed.hosts, {})
+    scope = TrialScope(Overlay(testbed, ends), folder, trial, 1, path_of(network), 0)
+
+    WORKLOADS["tcp"].run(scope, WORKLOADS["tcp"].options())
+    assert any(ends["b"].address in c.argv for c in scope.close() if c.role == "client")
+    with pytest.raises(TrialError, match="started itself"):
+        WORKLOADS["reconnect"].run(scope, WORKLOADS["reconnect"].options())

@@ -14,7 +14,7 @@ from meshbench.catalog.choice import choose_vpn
 from meshbench.catalog.loading import load_catalog
 from meshbench.judge.checks import judge
 from meshbench.model.errors import BadInputError
-from meshbench.model.metrics import HEADLINE_METRICS, METRICS
+from meshbench.model.metrics import METRICS
 from meshbench.model.names import parse_specs
 from meshbench.model.netem import KEYWORDS, parse_netem
 from meshbench.network.qdiscs import chain_commands
@@ -24,6 +24,7 @@ from meshbench.plan.cases import choose_cases
 from meshbench.plan.options import parse_count, parse_percentage
 from meshbench.results.run import Run
 from meshbench.rigs.ssh.targets import parse_hosts
+from meshbench.workloads.registry import headline_metric
 from runner.recorded import FORMAT_1, FORMAT_2, FORMAT_4, attempts, command, with_command
 from running import require
 
@@ -163,5 +164,5 @@ def test_damaged_output_gives_a_reason_or_sound_values(data):
         metrics = verdict.reading.metrics
         assert metrics.keys() <= METRICS.keys()
         assert all(0 <= value < math.inf for value in metrics.values())
-        headlines = {*HEADLINE_METRICS[original.trial.workload], "rtt"}
+        headlines = {headline_metric(original.trial.workload, METRICS), "rtt", "throughput"}
         assert headlines & {*metrics, *verdict.reading.exceeded, *verdict.reading.below}

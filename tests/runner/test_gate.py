@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from xml.etree import ElementTree
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from meshbench.model.errors import HostError
 from meshbench.results.run import Run
 from runner.conftest import MODULES
+from running import require
 
 
 @pytest.fixture
@@ -92,3 +94,36 @@ def test_an_expectation_is_measured_on_its_own_network(gate, tmp_path, bound, st
 def test_bad_input_never_passes_for_a_bad_commit(gate, words, status, said):
     done = gate(*words)
     assert done.returncode == status and said in done.stderr
+
+
+def test_builds_with_the_same_hashes_are_called_so(gate):
+    assert "Both builds have the same hashes" in gate().stdout
+
+
+def test_a_metric_that_is_named_is_the_one_judged(gate):
+    done = gate("--metric", "RTT_p99", new=slower)
+    assert done.returncode == 1 and "rtt_p99 (ms)" in done.stdout
+    assert "Did you mean 'vpn_memory'" in gate("--metric", "memory").stderr
+
+
+@pytest.mark.parametrize(
+    ("vpn", "old", "new", "lacking"),
+    [
+        ("wireguard", ["wg", "wireguard-go"], ["wg"], "new/wireguard-go"),
+        ("wireguard:implementation=go", ["wg"], ["wg"], "new/wireguard-go"),
+        ("nebula", ["nebula", "nebula-cert"], ["nebula"], "new/nebula-cert"),
+        ("nebula", ["nebula"], ["nebula-cert"], "new/nebula"),
+    ],
+)
+def test_a_build_that_lacks_a_program_is_refused(
+    tmp_path, cli, monkeypatch, vpn, old, new, lacking
+):
+    require("nix-instantiate")
+    for folder, programs in {"old": old, "new": new, "path": {*old, *new, "wireguard-go"}}.items():
+        (tmp_path / folder).mkdir()
+        for program in programs:
+            (tmp_path / folder / program).touch(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'path'}:{os.environ['PATH']}")
+    builds = ["--old", tmp_path / "old", "--new", tmp_path / "new"]
+    done = cli("gate", "--vpn", vpn, *builds, "--dry-run")
+    assert done.returncode == 3 and f"{tmp_path}/{lacking}" in done.stderr

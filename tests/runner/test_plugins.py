@@ -15,7 +15,7 @@ ON_THE_FAKE_RIG = """
 import json, pathlib, sys
 import meshbench.plan.request
 from fake.rig import FakeRig
-from meshbench.model.metrics import headline_metric
+from meshbench.workloads.registry import headline_metric
 from running import measure
 meshbench.plan.request.choose_rig = lambda *_, **__: FakeRig()
 options = {"vpns": ["internal"], "workloads": ["first-reply:size=100"], "links": 1}

@@ -19,6 +19,7 @@ from meshbench.model.records import Sharing
 from meshbench.model.trial import Cause, Status
 from meshbench.plan.capacity import Capacity
 from meshbench.results.run import Run
+from meshbench.workloads.base import Needs
 from runner.conftest import MODULES
 from runner.recorded import FORMAT_2, FORMAT_3
 from running import measure
@@ -151,7 +152,7 @@ def test_timed_starts_are_staggered(lab, rig, monkeypatch):
             pool.CLOCK.sleep(5)
 
     rig.on_start = take_time
-    monkeypatch.setattr("meshbench.workloads.ping.Ping.reads_the_start", True)
+    monkeypatch.setattr("meshbench.workloads.ping.Ping.needs", Needs.CRASH)
     lab(workloads=["ping"], repeats=6, bare_link=False)
     gaps = [later - earlier for earlier, later in itertools.pairwise(starts)]
     assert len(gaps) == 5 and min(gaps) >= 1 and sum(gaps) < 15
@@ -213,8 +214,8 @@ def test_an_old_start_that_was_not_staggered_keeps_its_path_and_loses_its_time()
 def test_a_trial_that_other_labs_crowded_is_never_reported(sharing, is_spoiled):
     attempt = next(r for r in Run(FORMAT_2).results() if r.trial.workload == "tcp").attempts[-1]
     seen = attempt.interference.model_copy(update={"sharing": sharing, "busy_allowed": True})
-    ruling = judge(attempt.model_copy(update={"interference": seen}))
+    judged = judge(attempt.model_copy(update={"interference": seen}))
     if is_spoiled:
-        assert (ruling.outcome.status, ruling.outcome.cause) == (Status.INVALID, Cause.MACHINE)
+        assert (judged.outcome.status, judged.outcome.cause) == (Status.INVALID, Cause.MACHINE)
     else:
-        assert ("host_cpu" in ruling.reading.metrics) == (not sharing.beside)
+        assert ("host_cpu" in judged.reading.metrics) == (not sharing.beside)

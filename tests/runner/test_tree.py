@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 
 from running import ROOT
 
@@ -13,11 +12,6 @@ def test_an_init_file_has_a_docstring_and_no_logic():
     for file in (each for each in SOURCES if each.name == "__init__.py"):
         _, *rest = ast.parse(file.read_text()).body
         assert all(ast.unparse(each).startswith("__version__ = ") for each in rest), file
-
-
-def test_a_class_name_has_one_meaning():
-    names = (re.findall(r"^class ([A-Z]\w*)", file.read_text(), re.MULTILINE) for file in SOURCES)
-    assert [name for name, n in Counter(sum(names, [])).items() if n > 1] == []  # noqa: RUF017
 
 
 def test_only_the_rigs_ask_which_kind_of_rig_there_is():

@@ -121,7 +121,9 @@ def check(tunnels, tmp_path, capsys, monkeypatch):
 def test_a_broken_module_fails_its_rule(check, fault):
     rule, reasons, *changes = BROKEN[fault]
     printed = check(*changes)
-    assert outcomes(printed) == ALL_PASSED | {"nat": "not checked", rule: "failed"}, printed
+    unchecked = ["nat", "starts"] if rule in ("full-size", "direct", "restart") else ["nat"]
+    expected = ALL_PASSED | dict.fromkeys(unchecked, "not checked") | {rule: "failed"}
+    assert outcomes(printed) == expected, printed
     for reason in reasons:
         assert reason in printed
 
@@ -172,3 +174,10 @@ def test_the_public_half_of_an_identity_is_no_secret():
 def test_a_binary_key_is_found_in_hex():
     key = bytes(range(200, 232))
     assert Secrets([("key", key)], []).found_in({"log": f"key={key.hex()}"}) == ["key is in log"]
+
+
+def test_a_module_that_fails_its_later_starts_does_not_pass(check, tmp_path):
+    count = f"echo >> {tmp_path}/starts; test $(wc -l < {tmp_path}/starts) -le 2"
+    printed = check(f'after node (if self.name == hub.name then "{count}" else "true")')
+    assert outcomes(printed) == ALL_PASSED | {"nat": "not checked", "starts": "failed"}, printed
+    assert "start 2:" in printed and "start 3:" in printed

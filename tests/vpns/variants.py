@@ -42,7 +42,17 @@ def outcomes(printed):
 
 
 ALL_PASSED = dict.fromkeys(
-    ["meshes", "full-size", "direct", "restart", "contacts", "leftovers", "secrets", "nat"],
+    [
+        "meshes",
+        "full-size",
+        "direct",
+        "restart",
+        "starts",
+        "contacts",
+        "leftovers",
+        "secrets",
+        "nat",
+    ],
     "passed",
 )
 FLAT_ONLY = ALL_PASSED | {"nat": "not declared"}

@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from meshbench.model.errors import BadInputError
-from meshbench.results.run import RECORD_FOLDERS
+from meshbench.results.run import RECORD_FOLDERS, Run
 from meshbench.system.invocation import command_line
-from meshbench_analysis.campaign import Campaign
+from meshbench_analysis.data.campaign import Campaign
+from meshbench_analysis.data.text import one_line
 from meshbench_analysis.readers import runs
 from meshbench_analysis.readers.thesis import reader as thesis
-from meshbench_analysis.readers.thesis.layout import PROFILES, is_hidden, looks_like_result
-from meshbench_analysis.text import one_line
+from meshbench_analysis.readers.thesis.layout import (
+    PROFILES,
+    is_hidden,
+    is_thesis_run,
+    looks_like_result,
+)
 
 _DEEPEST = 8
 _MOST_NAMED = 10
@@ -28,7 +33,8 @@ def read_campaigns(paths: Sequence[Path]) -> list[Campaign]:
         search.read_into(found)
     campaigns = list(found.values())
     left_out = {path.resolve(): text for s in searches for path, text in s.left_out.items()}
-    campaigns[0].warnings += [text for path, text in left_out.items() if path not in found]
+    campaigns[0].unread = [text for path, text in left_out.items() if path not in found]
+    campaigns[0].warnings += campaigns[0].unread
     names = Counter(campaign.name for campaign in campaigns)
     for number, campaign in enumerate(campaigns, 1):
         if names[campaign.name] > 1:
@@ -78,11 +84,11 @@ class _Search:
         self._seen.add(folder.resolve())
         entries = sorted(entry for entry in folder.iterdir() if not is_hidden(entry))
         records = [entry for entry in entries if entry.name.casefold() in RECORD_FOLDERS]
-        if runs.is_at(folder) or thesis.is_at(folder):
+        if Run.is_at(folder) or is_thesis_run(folder):
             if within_run:
                 return self._leave_out(folder, "it is a run inside another. Name it as well")
             self._runs.append(folder)
-            if thesis.is_at(folder):
+            if is_thesis_run(folder):
                 return None  # its reader accounts for every file
             entries, within_run = [each for each in entries if each not in records], True
         elif any(_RECORD.match(file.name) for each in records for file in each.glob("*")):
@@ -125,14 +131,14 @@ class _Search:
         """A folder that is called after a profile says nothing without its parent."""
         nested = run.relative_to(self._root).parts
         profile = run.resolve().name.casefold().removesuffix("_impairment") in PROFILES
-        dated = profile and thesis.is_at(run)
+        dated = profile and is_thesis_run(run)
         parts = nested if len(nested) > 1 else run.resolve().parts[1:][-2 if dated else -1 :]
         return one_line("/".join(parts)) or "run"
 
 
 def _read(path: Path, name: str) -> Campaign:
     # A stray manifest.json does not make the thesis's data a run of ours.
-    campaign = thesis.read(path, name) if thesis.is_at(path) else runs.read(path, name)
+    campaign = thesis.read(path, name) if is_thesis_run(path) else runs.read(path, name)
     if not campaign.observations:
         raise BadInputError(f"{path} holds no results: its plan has no trials. Name another run.")
     return campaign

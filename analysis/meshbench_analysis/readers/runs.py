@@ -4,37 +4,20 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from meshbench.judge.checks import judge
-from meshbench.judge.spoiling import crowding
-from meshbench.model.plan import Case, Plan
+from meshbench.model.plan import Plan
 from meshbench.model.records import HostInfo, MeshRecord
-from meshbench.model.settings import Setting, spell_settings, spell_value
+from meshbench.model.settings import spell_settings
 from meshbench.model.subject import IMPLEMENTATION_SETTING, Subject
-from meshbench.model.trial import DIRECT, Cause, Status
-from meshbench.results.run import Run, TrialResult
-from meshbench.workloads.base import BulkOptions
-from meshbench.workloads.registry import WORKLOADS
-from meshbench_analysis.campaign import (
-    MEASURING,
-    RTP_HEADER,
-    SETTING_UP,
-    WAITING,
-    Campaign,
-    Curve,
-    Observation,
-    VpnInfo,
-)
-from meshbench_analysis.readers.iperf3_cpu import tool_cpu
-from meshbench_analysis.text import distinct, listed, one_line
+from meshbench.results.run import Run
+from meshbench_analysis.data.campaign import MEASURING, SETTING_UP, WAITING, Campaign, VpnInfo
+from meshbench_analysis.data.cell import spelled
+from meshbench_analysis.data.text import distinct, listed, one_line
+from meshbench_analysis.readers.trials import TrialReader
 
 _IMPAIRING = {
     "packets": "each wire packet is impaired separately",
     "batches": "whole offload batches are impaired, which favours whatever sends them",
 }
-
-is_at = Run.is_at
 
 
 def read(path: Path, name: str) -> Campaign:
@@ -47,7 +30,7 @@ def read(path: Path, name: str) -> Campaign:
         native=True,
         description=manifest.rig.description,
         observations=[],
-        vpns=_vpns(run),
+        vpns=vpns_of(run),
         profiles={profile.name: profile for profile in manifest.plan.profiles},
         hosts={host.name: _host(host) for host in manifest.hosts},
         method=_method(run),
@@ -61,9 +44,10 @@ def read(path: Path, name: str) -> Campaign:
         question=manifest.plan.question,
         arguments=manifest.command[1:],
     )
+    reader = TrialReader(run)
     for result in run.results():
         trial = result.trial
-        campaign.observations.append(_observation(result, run, campaign.vpns[trial.vpn]))
+        campaign.observations.append(reader.observation(result, campaign.vpns[trial.vpn]))
         for attempt in result.attempts:
             phase = MEASURING if attempt is result.attempts[-1] else WAITING
             campaign.spend(trial.vpn, trial.profile, phase, attempt.elapsed)
@@ -72,70 +56,7 @@ def read(path: Path, name: str) -> Campaign:
     return campaign
 
 
-def _observation(result: TrialResult, run: Run, vpn: VpnInfo) -> Observation:
-    files = [file.relative_to(run.path).as_posix() for file in result.files]
-    each = Observation(result.trial, result.outcome, files, attempts=len(files))
-    cell, each.start = result.planned.cell, result.planned.block.number
-    each.parameters, each.unusual = _spelled(cell.parameters), _spelled(cell.unusual)
-    each.includes_ramp = _includes_ramp(cell.case)
-    is_wireless = run.manifest.rig.shared_cores and not cell.network.wire_ms
-    each.lacks_wire = is_wireless and cell.network.impairment.needs_wire
-    # An attempt that the machine spoiled is no earlier failure of the VPN's.
-    each.earlier = [judge(attempt).outcome for attempt in result.attempts[:-1]]
-    each.attempts -= sum(outcome.cause is Cause.MACHINE for outcome in each.earlier)
-    each.recorded = bool(result.attempts) and result.attempts[-1].number == result.last_number
-    if result.attempts:
-        last = result.attempts[-1]
-        each.facts = _spelled(last.settings | last.facts)
-        each.crowded_by = crowding(last)
-        waited = last.facts.get("waited")
-        each.time_waited = waited if isinstance(waited, int | float) else None
-        payload = last.facts.get("payload_bytes")
-        if result.trial.workload == "rist" and isinstance(payload, int):
-            each.mtu, each.mtu_needed = vpn.mtu, vpn.packet_size(payload + RTP_HEADER)
-    if reading := result.reading:
-        each.metrics = dict(reading.metrics)
-        each.unavailable = dict(reading.unavailable)
-        each.exceeded = dict(reading.exceeded)
-        each.below = dict(reading.below)
-        each.notes = list(reading.notes)
-        each.curves = [
-            Curve(series.metric, series.label, np.array(series.points, dtype=np.float64))
-            for series in reading.series
-            if series.points
-        ]
-        each.as_recorded = {**reading.metrics, **tool_cpu(result.attempts[-1])}
-        if "throughput" in reading.metrics:
-            each.as_recorded.setdefault("throughput_forward", reading.metrics["throughput"])
-        each.path = reading.path or each.parameters["path"]
-    if each.nat:
-        _sort_by_path(each)
-    return each
-
-
-def _includes_ramp(case: Case) -> bool:
-    workload = WORKLOADS.get(case.workload)
-    is_bulk = workload and issubclass(workload.options, BulkOptions)
-    return bool(is_bulk) and not case.settings.get("warmup") and case.settings.get("load") != "idle"
-
-
-def _sort_by_path(each: Observation) -> None:
-    """Behind NAT the path is a finding, and each one makes a cell of its own."""
-    workload = WORKLOADS.get(each.trial.workload)
-    if workload and each.outcome.status is Status.UNREACHABLE:
-        each.metrics = dict(workload.when_unreachable)
-    # A trial that failed belongs with those that took the path of its start.
-    path = each.path or each.facts.get("path_at_start") or DIRECT
-    if path != DIRECT and not (workload and workload.times_the_start):
-        each.parameters["path"] = each.unusual["path"] = path
-        each.trial = each.trial.model_copy(update={"variant": spell_settings(each.unusual)})
-
-
-def _spelled(settings: dict[str, Setting]) -> dict[str, str]:
-    return {name: one_line(spell_value(settings[name])) for name in sorted(settings)}
-
-
-def _vpns(run: Run) -> dict[str, VpnInfo]:
+def vpns_of(run: Run) -> dict[str, VpnInfo]:
     """A title that names the implementation spells that setting only to differ from another."""
     subjects = run.manifest.plan.subjects
     brief = {each.name: _vpn(each, run.meshes, [IMPLEMENTATION_SETTING]) for each in subjects}
@@ -149,14 +70,16 @@ def _vpn(subject: Subject, meshes: list[MeshRecord], implied: list[str]) -> VpnI
     mesh = next((each for each in starts if not each.error), starts[0] if starts else None)
     title = one_line(mesh.title if mesh else subject.title)
     is_marked = title != subject.title
-    spelled = {k: v for k, v in subject.overrides.items() if not (is_marked and k in implied)}
-    if (overrides := spell_settings(spelled)) not in title:
+    own = {k: v for k, v in subject.overrides.items() if not (is_marked and k in implied)}
+    if (overrides := spell_settings(own)) not in title:
         title = f"{title} {overrides}"
     info = VpnInfo(
         title,
-        settings=_spelled(subject.settings),
+        settings=spelled(subject.settings),
         module=subject.module,
-        overrides=_spelled(subject.overrides),
+        overrides=spelled(subject.overrides),
+        starts=sum(not start.leftovers for start in starts),  # those have a second record
+        failed_starts=sum(bool(start.error) for start in starts),
     )
     if not mesh:
         return info
@@ -206,8 +129,8 @@ def _method(run: Run) -> dict[str, str]:
             "congestion control": tuning.congestion_control,
             "qdisc": tuning.qdisc,
         }
-        spelled = (f"{name}={value}" for name, value in settings.items() if value)
-        method[f"Tuning {tuning.name}"] = ", ".join(spelled)
+        words = (f"{name}={value}" for name, value in settings.items() if value)
+        method[f"Tuning {tuning.name}"] = ", ".join(words)
     return {name: value for name, value in method.items() if value}
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from meshbench_analysis.findings import EXPLANATIONS, Rule
-from meshbench_analysis.markdown import markdown_list, markdown_table
-from meshbench_analysis.text import counted, distinct, number
+from meshbench_analysis.data.findings import EXPLANATIONS, Rule
+from meshbench_analysis.data.text import counted, distinct, number
+from meshbench_analysis.render.markdown import markdown_list, markdown_table
+from meshbench_analysis.render.table import Table
 from meshbench_analysis.thesis.chapter import Chapter, Value
 
 Places = dict[Value, list[str]]
@@ -23,11 +24,11 @@ rules run on any data.
 _HEADER = ("Cell", "Quantity", "Published", "Valid only", "Sound", "Why", "Shown in")
 
 
-def audited(values: Iterable[tuple[str, Value]]) -> Places:
+def audited(shown: Iterable[tuple[str, Table]]) -> Places:
     """The values that have a finding, each with the tables and figures that show it."""
     places: Places = {}
-    for place, value in values:
-        if value.findings:
+    for place, table in shown:
+        for value in (v for v in table.estimates() if isinstance(v, Value) and v.findings):
             places.setdefault(value, []).append(place)
     return places
 
@@ -40,17 +41,13 @@ def audit_text(chapter: Chapter, places: Places, warnings: list[str]) -> str:
         if found:
             table = markdown_table(_HEADER, found, numeric={2, 3, 4}) + "\n"
             parts += [f"## {rule}\n", f"{EXPLANATIONS[rule]}\n", table]
-    parts += [
-        "## Data\n",
-        markdown_list(_data(chapter) + warnings) + "\n",
-    ]
-    return "\n".join(parts)
+    return "\n".join([*parts, "## Data\n", markdown_list(_data(chapter) + warnings) + "\n"])
 
 
 def _rows(places: Places, rule: Rule) -> Iterator[tuple[str, ...]]:
     for value, shown_in in places.items():
         if details := [each.detail for each in value.findings if each.rule is rule]:
-            numbers = (value.published, value.cleaned, value.sound)
+            numbers = (value.value, value.cleaned, value.sound)
             yield (
                 value.subject,
                 value.quantity,
@@ -73,7 +70,7 @@ def _data(chapter: Chapter) -> list[str]:
             lines.append(f"{tuning} tuning: no data.")
     if chapter.main.campaign.native:
         variants = sorted(chapter.main.variants.items())
-        used = ", ".join(f"{name} ({variant or 'defaults'})" for name, variant in variants)
+        used = ", ".join(f"{name} ({cell.variant or 'defaults'})" for name, cell in variants)
         lines.append("In a meshbench run, every throughput is the receiver's, also as published.")
         lines.append(f"Of each workload, the variant nearest to the thesis's is used: {used}.")
     return lines

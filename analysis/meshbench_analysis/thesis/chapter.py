@@ -1,18 +1,19 @@
 """The chapter's quantities, each by the thesis's own rule and by the sound one."""
 
 import statistics
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from meshbench.model.trial import BARE_LINK, DEFAULT_TUNING
-from meshbench_analysis import tidy
-from meshbench_analysis.campaign import Campaign, Observation
-from meshbench_analysis.findings import Finding, find, grouped
-from meshbench_analysis.grid import Row, rank_key, vpn_colours
+from meshbench_analysis.data.campaign import Campaign
+from meshbench_analysis.data.cell import Cell
+from meshbench_analysis.data.estimates import Estimate, rank_key
+from meshbench_analysis.data.findings import Finding, find
+from meshbench_analysis.data.rows import Row, vpn_colours
+from meshbench_analysis.data.text import distinct, profile_title
+from meshbench_analysis.data.trials import Observation, grouped
 from meshbench_analysis.readers.thesis import reader as thesis
 from meshbench_analysis.readers.thesis.layout import PROFILES
-from meshbench_analysis.statistics import Estimate
-from meshbench_analysis.text import distinct, profile_title
 
 BASELINE, LOW, MEDIUM, HIGH = PROFILES
 TUNINGS = (DEFAULT_TUNING, "tailscale-style", "reorder-only")
@@ -50,58 +51,37 @@ REBOOT = Quantity("Reconnection time after a reboot", "s", "reboot", "reconnect_
 RESTART = Quantity("Reconnection time after a restart", "s", "reconnect", "reconnect_time", True)
 
 
-@dataclass(frozen=True)
-class Value:
-    """One number of the chapter."""
+@dataclass(frozen=True, kw_only=True)
+class Value(Estimate):
+    """One number of the chapter. Its `value` follows the thesis's rule."""
 
-    subject: str  # the VPN and the conditions
-    quantity: str
-    published: float | None = None  # by the thesis's rule
+    subject: str = ""  # the VPN and the conditions
+    quantity: str = ""
     cleaned: float | None = None  # the same rule, on the trials that count
     sound: float | None = None  # the median of those, as in the report
-    n: int = 0
-    failed: int = 0
-    unavailable: str = ""
     findings: tuple[Finding, ...] = ()
 
-    @property
-    def estimate(self) -> Estimate:
-        return Estimate(
-            self.published,
-            n=self.n,
-            failed=self.failed,
-            marked=bool(self.findings),
-            unavailable=self.unavailable,
-        )
-
-    def over(
-        self, other: "Value", quantity: str, shown: Callable[[float], float] = float
-    ) -> "Value":
+    def over(self, other: "Value", name: str, shown: Callable[[float], float] = float) -> "Value":
         """The ratio of the unrounded values. It inherits the findings of both."""
 
         def ratio(top: float | None, bottom: float | None) -> float | None:
             return None if top is None or not bottom else shown(top / bottom)
 
         origin = other.quantity if other.subject == self.subject else other.subject
-        inherited = [
-            replace(each, detail=f"{origin}: {each.detail}")
-            for each in other.findings
-            if each not in self.findings
-        ]
-        absent = [each for each in (self, other) if each.published is None]
-        reasons = [each.unavailable for each in absent] + ["a division by 0"] * (
-            other.published == 0
-        )
+        new = (finding for finding in other.findings if finding not in self.findings)
+        absent = [side for side in (self, other) if side.value is None]
+        reasons = [*(s.unavailable for s in absent), "a division by 0" if other.value == 0 else ""]
         return Value(
-            self.subject,
-            quantity,
-            ratio(self.published, other.published),
-            ratio(self.cleaned, other.cleaned),
-            ratio(self.sound, other.sound),
+            ratio(self.value, other.value),
             n=min(self.n, other.n),
-            failed=min((each.failed for each in absent), default=0),
+            failed=min((side.failed for side in absent), default=0),
+            marked=self.marked or other.marked,
             unavailable="; ".join(distinct(reasons)),
-            findings=(*self.findings, *inherited),
+            subject=self.subject,
+            quantity=name,
+            cleaned=ratio(self.cleaned, other.cleaned),
+            sound=ratio(self.sound, other.sound),
+            findings=(*self.findings, *(Finding(f.rule, f"{origin}: {f.detail}") for f in new)),
         )
 
 
@@ -110,51 +90,33 @@ class Measurements:
 
     def __init__(self, campaign: Campaign, tuning: str) -> None:
         self.campaign, self.tuning = campaign, tuning
-        tuned = [each for each in campaign.observations if each.trial.tuning == tuning]
-        self.variants = {
-            workload: _most_like_the_thesis(workload, trials)
-            for workload, trials in grouped(tuned, lambda each: each.trial.workload).items()
-        }
-        chosen = [
-            each for each in tuned if each.trial.variant == self.variants[each.trial.workload]
-        ]
-        self._trials = grouped(
-            chosen, lambda each: (each.trial.vpn, each.trial.profile, each.trial.workload)
-        )
+        tuned = [trial for trial in campaign.observations if trial.cell.tuning == tuning]
+        self._trials = grouped(tuned, lambda trial: trial.cell_on_path)
+        kinds = grouped(self._trials, lambda cell: cell.workload)
+        self.variants = {name: min(cells, key=_unlike_the_thesis) for name, cells in kinds.items()}
         self._findings = find(campaign)
-        self._recorded = tidy.recorded_table(chosen)
-        self._rows = self._recorded.groupby(["vpn", "profile", "workload", "metric"]).indices
 
     def trials(self, vpn: str, profile: str, workload: str) -> list[Observation]:
-        return self._trials.get((vpn, profile, workload), [])
+        cell = self.variants.get(workload)
+        return self._trials.get(replace(cell, vpn=vpn, profile=profile), []) if cell else []
 
-    def value(self, subject: str, quantity: Quantity, vpn: str, profile: str, host: str) -> Value:
-        trials = self.trials(vpn, profile, quantity.workload)
-        rows = self._recorded.iloc[
-            self._rows.get((vpn, profile, quantity.workload, quantity.metric), [])
-        ]
-        if host:
-            trials = [each for each in trials if each.trial.source == host]
-            rows = rows[rows["source"] == host]
-        if not trials:
-            return Value(subject, str(quantity))
-        valid = [each for each in trials if each.ok]
-        sound = [
-            each.metrics.get(quantity.metric, each.as_recorded[quantity.metric])
-            for each in valid
-            if quantity.metric in each.as_recorded
-        ]
-        reasons = [each.unavailable.get(quantity.metric, "not recorded") for each in valid]
+    def value(self, quantity: Quantity, vpn: str, profile: str, host: str) -> Value:
+        trials, metric = self.trials(vpn, profile, quantity.workload), quantity.metric
+        if not (trials := [trial for trial in trials if host in ("", trial.trial.source)]):
+            return Value()
+        recorded = [trial for trial in trials if metric in trial.as_recorded]
+        sound = [t.metrics.get(metric, t.as_recorded[metric]) for t in recorded if t.ok]
+        reasons = [trial.unavailable.get(metric, "not recorded") for trial in trials if trial.ok]
+        findings = tuple(self._findings[trials[0].cell_on_path])
         return Value(
-            subject,
-            str(quantity),
-            published=_mean(rows["value"]),
-            cleaned=_mean(rows["value"][rows["ok"]]),
+            _mean([trial.as_recorded[metric] for trial in recorded]),
+            n=len(recorded),
+            failed=sum(not trial.ok for trial in trials),
+            marked=bool(findings),
+            unavailable="" if recorded else "; ".join(distinct(reasons)),
+            cleaned=_mean([trial.as_recorded[metric] for trial in recorded if trial.ok]),
             sound=statistics.median(sound) if sound else None,
-            n=len(rows),
-            failed=len(trials) - len(valid),
-            unavailable="" if len(rows) else "; ".join(distinct(reasons)),
-            findings=tuple(self._findings[trials[0].trial.cell]),
+            findings=findings,
         )
 
 
@@ -184,9 +146,9 @@ class Chapter:
     ) -> Value:
         parts = [self.row(vpn).title, profile_title(profile), host and f"from {host}"]
         subject = ", ".join(distinct([*parts, tuning * (tuning != DEFAULT_TUNING)]))
-        if tuning not in self.runs:
-            return Value(subject, str(quantity))
-        return self.runs[tuning].value(subject, quantity, vpn, profile, host)
+        run = self.runs.get(tuning)
+        found = run.value(quantity, vpn, profile, host) if run else Value()
+        return replace(found, subject=subject, quantity=str(quantity))
 
     def ranked(self, quantity: Quantity, profile: str = BASELINE) -> list[str]:
         """Best first under `profile`. The other profiles decide among those without a value."""
@@ -196,31 +158,17 @@ class Chapter:
 
         return self.ranked_by(values, quantity.lower_first)
 
-    def ranked_by(
-        self, values: Callable[[str], Iterable[Value]], lower_first: bool = False
-    ) -> list[str]:
-        return sorted(
-            self.vpns,
-            key=lambda vpn: (
-                [rank_key(each.estimate, not lower_first) for each in values(vpn)],
-                vpn,
-            ),
-        )
+    def ranked_by(self, values: Callable[[str], list[Value]], lower: bool = False) -> list[str]:
+        return sorted(self.vpns, key=lambda v: ([rank_key(n, not lower) for n in values(v)], v))
 
     def scaling(self, vpn: str) -> Value:
         return self.value(PARALLEL, vpn).over(self.value(TCP, vpn), "Parallel over single TCP")
 
 
-def tuning_title(name: str) -> str:
-    return name.capitalize()
-
-
-def _mean(values: Iterable[float]) -> float | None:
+def _mean(values: Sequence[float]) -> float | None:
     """Summed exactly, so that the order of the files cannot move a digit."""
-    numbers = list(values)
-    return statistics.fmean(numbers) if numbers else None
+    return statistics.fmean(values) if values else None
 
 
-def _most_like_the_thesis(workload: str, trials: Sequence[Observation]) -> str:
-    wanted = thesis.UNUSUAL.get(workload, {}).items()
-    return min((len(wanted ^ each.unusual.items()), each.trial.variant) for each in trials)[1]
+def _unlike_the_thesis(cell: Cell) -> tuple[int, str]:
+    return len(thesis.UNUSUAL.get(cell.workload, {}).items() ^ {*cell.settings}), cell.variant

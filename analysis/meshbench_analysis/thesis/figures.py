@@ -1,49 +1,42 @@
 """The chapter's thirty figures, under the file names that it includes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from statistics import fmean
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from meshbench.model.trial import BARE_LINK
-from meshbench_analysis.campaign import MEASURING, SETTING_UP, WAITING
-from meshbench_analysis.figures.bars import bars, stacked_bars
-from meshbench_analysis.figures.heatmap import heatmap
-from meshbench_analysis.figures.points import lines, scatter
-from meshbench_analysis.grid import Grid, Row
-from meshbench_analysis.profile_words import explanations
+from meshbench_analysis.data.campaign import MEASURING, SETTING_UP, WAITING
+from meshbench_analysis.data.profile_words import explanations
+from meshbench_analysis.data.rows import Row
+from meshbench_analysis.data.text import counted, profile_title
 from meshbench_analysis.readers.thesis.reader import KERNEL_VPN, OFFLOADING_VPN, ROUTING_VPN
-from meshbench_analysis.text import counted, distinct, profile_title
+from meshbench_analysis.render.figures.bars import bars, stacked_bars
+from meshbench_analysis.render.figures.heatmap import heatmap
+from meshbench_analysis.render.figures.points import lines, scatter
+from meshbench_analysis.render.table import Entry, Heading, Table
 from meshbench_analysis.thesis import chapter as of
-from meshbench_analysis.thesis.chapter import BASELINE, Chapter, Quantity, Value, tuning_title
+from meshbench_analysis.thesis.chapter import BASELINE, Chapter, Quantity, Value
 from meshbench_analysis.thesis.tables import FOOTNOTE
 
 _TESTS = ("tcp", "udp", "parallel", "ping", "quic", "nix-cache", "rist")
 _CLEAN = "Baseline, mean over the links"
 
-Plot = Callable[[Grid], Figure]
+Plot = Callable[[Table], Figure]
 Rows = Sequence[tuple[Row, list[Value]]]
+Chart = tuple[Plot, Table]
 
 
-@dataclass(frozen=True)
-class ChapterFigure:
-    plot: Plot
-    grid: Grid
-    values: list[Value]
-
-
-def chapter_figures(chapter: Chapter) -> dict[str, ChapterFigure]:
+def chapter_figures(chapter: Chapter) -> dict[str, Chart]:
     """By path under Figures/, without the suffix."""
     folders = {"baseline": _baseline(chapter), "impairment": _impairment(chapter)}
-    return {
-        f"{folder}/{name}": figure
-        for folder, figures in folders.items()
-        for name, figure in figures.items()
-    }
+    return {f"{top}/{name}": own[name] for top, own in folders.items() for name in own}
 
 
-def _baseline(chapter: Chapter) -> dict[str, ChapterFigure]:
+def _baseline(chapter: Chapter) -> dict[str, Chart]:
     bar = partial(_bars, chapter)
     points = partial(_scatter, chapter)
     # The lab cannot reboot a host, so a run from there has the restart of the VPN instead.
@@ -58,10 +51,8 @@ def _baseline(chapter: Chapter) -> dict[str, ChapterFigure]:
         "tcp/TCP Throughput": bar(of.TCP),
         "tcp/TCP Retransmit Rate": bar(of.RETRANSMIT_RATE),
         "tcp/Max TCP Window Size": _grouped(chapter, "Largest TCP windows", "Window", windows),
-        "retransmits-vs-throughput": points(of.RETRANSMIT_RATE, of.TCP, logarithmic_x=True),
-        "retransmits-vs-max-congestion-window": points(
-            of.RETRANSMIT_RATE, of.CWND, logarithmic_x=True
-        ),
+        "retransmits-vs-throughput": points(of.RETRANSMIT_RATE, of.TCP),
+        "retransmits-vs-max-congestion-window": points(of.RETRANSMIT_RATE, of.CWND),
         "ping/Average RTT": bar(of.RTT),
         "tcp/TCP CPU Utilization": _grouped(
             chapter, "CPU use of iperf3 itself, not of the VPN", "Share of one core", cpu
@@ -82,14 +73,9 @@ def _baseline(chapter: Chapter) -> dict[str, ChapterFigure]:
     }
 
 
-def _impairment(chapter: Chapter) -> dict[str, ChapterFigure]:
+def _impairment(chapter: Chapter) -> dict[str, Chart]:
     profiles = partial(_by_profile, chapter)
     compared = [BARE_LINK, OFFLOADING_VPN, KERNEL_VPN]
-
-    def speed_up(profile: str, tuning: str) -> Value:
-        bare, vpn = (chapter.value(of.TCP, each, profile, tuning) for each in compared[:2])
-        return bare.over(vpn, f"TCP throughput over {chapter.row(OFFLOADING_VPN).title}'s")
-
     return {
         "Ping Average RTT Heatmap": profiles(of.RTT),
         "TCP Throughput Heatmap": profiles(of.TCP),
@@ -98,46 +84,18 @@ def _impairment(chapter: Chapter) -> dict[str, ChapterFigure]:
         "QUIC Bandwidth Heatmap": profiles(of.QUIC),
         "Video Streaming Quality Heatmap": profiles(of.RIST),
         "Nix Cache Download Time Heatmap": profiles(of.NIX),
-        "headscale-vs-internal-across-profiles": profiles(of.TCP, lines, compared),
-        "no_vpn_kernel_tuning_comparison": _by_tuning(
-            chapter,
-            bars,
-            "TCP throughput without a VPN, by kernel tuning",
-            str(of.TCP),
-            chapter.row(BARE_LINK),
-            partial(chapter.value, of.TCP, BARE_LINK),
-        ),
-        "headscale-gap-reversal": _by_tuning(
-            chapter,
-            partial(bars, reference=1.0),
-            f"Internal over {chapter.row(OFFLOADING_VPN).title}, by kernel tuning",
-            "Ratio of TCP throughput (above 1, Internal is faster)",
-            chapter.row(OFFLOADING_VPN),
-            speed_up,
-        ),
+        "headscale-vs-internal-across-profiles": profiles(of.TCP, lines, *compared),
+        "no_vpn_kernel_tuning_comparison": _by_tuning(chapter, BARE_LINK),
+        "headscale-gap-reversal": _by_tuning(chapter, OFFLOADING_VPN),
     }
 
 
-def _figure(
-    plot: Plot,
-    title: str,
-    subtitle: str,
-    axis: str,
-    columns: Sequence[str],
-    rows: Rows,
-    lower_is_better: bool = False,
-) -> ChapterFigure:
-    grid = Grid(
-        title=title,
-        quantity=axis,
-        rows=[row for row, _ in rows],
-        columns=list(columns),
-        cells=[[value.estimate for value in values] for _, values in rows],
-        subtitle=subtitle,
-        footnote=FOOTNOTE,
-        lower_is_better=lower_is_better,
-    )
-    return ChapterFigure(plot, grid, [value for _, values in rows for value in values])
+def _chart(
+    plot: Plot, title: str, axis: str, tops: Iterable[str], rows: Rows, **more: Any
+) -> Chart:
+    heads, entries = [row for row, _ in rows], [list(map(Entry.of, values)) for _, values in rows]
+    table = Table(title, list(map(Heading, tops)), heads, entries, _CLEAN, quantity=axis)
+    return plot, replace(table, footnote=FOOTNOTE, **more)
 
 
 def _at_baseline(chapter: Chapter, quantities: Sequence[Quantity]) -> Rows:
@@ -147,133 +105,107 @@ def _at_baseline(chapter: Chapter, quantities: Sequence[Quantity]) -> Rows:
     ]
 
 
-def _direction(quantity: Quantity) -> str:
-    return f"{'lower' if quantity.lower_first else 'higher'} is better"
+def _ranked(quantity: Quantity, subtitle: str) -> dict[str, Any]:
+    direction = f"{'lower' if quantity.lower_first else 'higher'} is better"
+    return {"subtitle": f"{subtitle}, {direction}", "lower_is_better": quantity.lower_first}
 
 
-def _bars(chapter: Chapter, quantity: Quantity, subtitle: str = _CLEAN) -> ChapterFigure:
-    rows = _at_baseline(chapter, [quantity])
-    subtitle = f"{subtitle}, {_direction(quantity)}"
-    return _figure(bars, quantity.title, subtitle, str(quantity), [quantity.title], rows)
+def _bars(chapter: Chapter, quantity: Quantity, subtitle: str = _CLEAN) -> Chart:
+    rows, title = _at_baseline(chapter, [quantity]), quantity.title
+    return _chart(bars, title, str(quantity), [title], rows, **_ranked(quantity, subtitle))
 
 
-def _grouped(
-    chapter: Chapter, title: str, axis: str, series: Mapping[str, Quantity]
-) -> ChapterFigure:
-    quantities = list(series.values())
-    rows = _at_baseline(chapter, quantities)
-    return _figure(bars, title, _CLEAN, f"{axis} ({quantities[0].unit})", list(series), rows)
+def _grouped(chapter: Chapter, title: str, axis: str, series: Mapping[str, Quantity]) -> Chart:
+    shown = list(series.values())
+    return _chart(bars, title, f"{axis} ({shown[0].unit})", series, _at_baseline(chapter, shown))
 
 
-def _scatter(
-    chapter: Chapter, across: Quantity, up: Quantity, logarithmic_x: bool = False
-) -> ChapterFigure:
-    plot = partial(scatter, logarithmic_x=logarithmic_x)
-    rows = _at_baseline(chapter, [across, up])
+def _scatter(chapter: Chapter, across: Quantity, up: Quantity) -> Chart:
+    plot = partial(scatter, logarithmic_x=across is of.RETRANSMIT_RATE)
     title = f"{up.title} by {across.title.replace('Mean', 'mean')}"
-    return _figure(plot, title, _CLEAN, "", [str(across), str(up)], rows)
+    return _chart(plot, title, "", [str(across), str(up)], _at_baseline(chapter, [across, up]))
 
 
-def _scaling(chapter: Chapter) -> ChapterFigure:
+def _scaling(chapter: Chapter) -> Chart:
     vpns = chapter.ranked_by(lambda vpn: [chapter.scaling(vpn)])
-    return _figure(
-        partial(bars, reference=1.0),
-        "Parallel TCP scaling",
-        "Baseline. At the dashed line, all links together carry what one does alone",
-        "Parallel over single-stream throughput (ratio)",
-        ["Scaling"],
-        [(chapter.row(vpn), [chapter.scaling(vpn)]) for vpn in vpns],
-    )
+    rows = [(chapter.row(vpn), [chapter.scaling(vpn)]) for vpn in vpns]
+    plot, axis = partial(bars, reference=1.0), "Parallel over single-stream throughput (ratio)"
+    subtitle = "Baseline. At the dashed line, all links together carry what one does alone"
+    return _chart(plot, "Parallel TCP scaling", axis, ["Scaling"], rows, subtitle=subtitle)
 
 
-def _by_profile(
-    chapter: Chapter, quantity: Quantity, plot: Plot = heatmap, vpns: Sequence[str] = ()
-) -> ChapterFigure:
+def _by_profile(chapter: Chapter, what: Quantity, plot: Plot = heatmap, *vpns: str) -> Chart:
     rows = [
-        (chapter.row(vpn), [chapter.value(quantity, vpn, each) for each in chapter.profiles])
-        for vpn in vpns or chapter.ranked(quantity)
+        (chapter.row(vpn), [chapter.value(what, vpn, profile) for profile in chapter.profiles])
+        for vpn in vpns or chapter.ranked(what)
     ]
-    subtitle = (
-        f"{'Sum' if quantity is of.PARALLEL else 'Mean'} over the links, {_direction(quantity)}"
-    )
-    columns = list(map(profile_title, chapter.profiles))
-    title = f"{quantity.title} by profile"
-    figure = _figure(plot, title, subtitle, str(quantity), columns, rows, quantity.lower_first)
-    return _with_profiles_explained(figure, chapter)
+    more = _ranked(what, f"{'Sum' if what is of.PARALLEL else 'Mean'} over the links")
+    title, columns = f"{what.title} by profile", map(profile_title, chapter.profiles)
+    return _chart(plot, title, str(what), columns, rows, notes=_profiles(chapter), **more)
 
 
-def _with_profiles_explained(figure: ChapterFigure, chapter: Chapter) -> ChapterFigure:
+def _profiles(chapter: Chapter) -> tuple[str, ...]:
     known = chapter.main.campaign.profiles
-    notes = explanations(known[name] for name in chapter.profiles if name in known)
-    return replace(figure, grid=replace(figure.grid, notes=notes))
+    return explanations(known[name] for name in chapter.profiles if name in known)
 
 
-def _by_host(chapter: Chapter, quantity: Quantity) -> ChapterFigure:
+def _by_host(chapter: Chapter, quantity: Quantity) -> Chart:
     hosts = list(chapter.main.campaign.hosts) or ["unknown"]
     rows = [
         (chapter.row(vpn), [chapter.value(quantity, vpn, host=host) for host in hosts])
         for vpn in chapter.ranked(quantity)
     ]
-    subtitle = f"Baseline, by host, {_direction(quantity)}"
-    return _figure(
-        heatmap, quantity.title, subtitle, str(quantity), hosts, rows, quantity.lower_first
-    )
+    more = _ranked(quantity, "Baseline, by host")
+    return _chart(heatmap, quantity.title, str(quantity), hosts, rows, **more)
 
 
-def _by_link(chapter: Chapter, vpn: str) -> ChapterFigure:
-    row = chapter.row(vpn)
-    links = {each.trial.source: each.link for each in chapter.main.trials(vpn, BASELINE, "tcp")}
-    rows = [
-        (replace(row, title=link), [chapter.value(of.TCP, vpn, host=host)])
-        for host, link in (links or {"": "all links"}).items()
-    ]
+def _by_link(chapter: Chapter, vpn: str) -> Chart:
+    row, trials = chapter.row(vpn), chapter.main.trials(vpn, BASELINE, "tcp")
+    links = {trial.trial.source: trial.link for trial in trials} or {"": "all links"}
+    rows = [(replace(row, title=links[h]), [chapter.value(of.TCP, vpn, host=h)]) for h in links]
     title = f"{row.title}: TCP throughput by link"
-    return _figure(bars, title, "Baseline", str(of.TCP), [of.TCP.title], rows)
+    return _chart(bars, title, str(of.TCP), [of.TCP.title], rows, subtitle="Baseline")
 
 
-def _by_tuning(
-    chapter: Chapter,
-    plot: Plot,
-    title: str,
-    axis: str,
-    row: Row,
-    value: Callable[[str, str], Value],
-) -> ChapterFigure:
+def _by_tuning(chapter: Chapter, vpn: str) -> Chart:
+    """The bare link's throughput, or that over a VPN's."""
+
+    def value(profile: str, tuning: str) -> Value:
+        bare, own = (chapter.value(of.TCP, name, profile, tuning) for name in (BARE_LINK, vpn))
+        return bare if vpn == BARE_LINK else bare.over(own, f"TCP throughput over {row.title}'s")
+
+    row = chapter.row(vpn)
     rows = [
-        (replace(row, title=profile_title(name)), [value(name, each) for each in chapter.tunings])
+        (replace(row, title=profile_title(name)), [value(name, own) for own in chapter.tunings])
         for name in chapter.profiles
     ]
-    columns = list(map(tuning_title, chapter.tunings))
-    figure = _figure(plot, title, "One stream, mean over the links", axis, columns, rows)
-    return _with_profiles_explained(figure, chapter)
+    plot, title, axis = partial(bars), "TCP throughput without a VPN", str(of.TCP)
+    if vpn != BARE_LINK:
+        plot, title = partial(bars, reference=1.0), f"Internal over {row.title}"
+        axis = "Ratio of TCP throughput (above 1, Internal is faster)"
+    columns = map(str.capitalize, chapter.tunings)
+    more = {"subtitle": "One stream, mean over the links", "notes": _profiles(chapter)}
+    return _chart(plot, f"{title}, by kernel tuning", axis, columns, rows, **more)
 
 
-def _durations(chapter: Chapter) -> ChapterFigure:
-    phases = (SETTING_UP, MEASURING, WAITING)
+def _durations(chapter: Chapter) -> Chart:
+    phases, title = (SETTING_UP, MEASURING, WAITING), "Time to run the suite"
     spent = {vpn: chapter.main.campaign.time_spent.get((vpn, BASELINE), {}) for vpn in chapter.vpns}
     rows = [
-        (chapter.row(vpn), [Value(vpn, phase, spent[vpn].get(phase)) for phase in phases])
+        (chapter.row(vpn), [Value(spent[vpn].get(phase)) for phase in phases])
         for vpn in sorted(spent, key=lambda vpn: (not spent[vpn], sum(spent[vpn].values())))
     ]
-    return _figure(stacked_bars, "Time to run the suite", "Baseline", "Time (s)", phases, rows)
+    return _chart(stacked_bars, title, "Time (s)", phases, rows, subtitle="Baseline")
 
 
-def _success_rate(chapter: Chapter) -> ChapterFigure:
-    ran = {
-        vpn: list(filter(None, (chapter.main.trials(vpn, BASELINE, test) for test in _TESTS)))
-        for vpn in chapter.vpns
-    }
-
+def _success_rate(chapter: Chapter) -> Chart:
     def rate(vpn: str) -> list[Value]:
-        passed = [any(each.as_recorded for each in trials) for trials in ran[vpn]]
-        return [Value(vpn, "Passed", 100 * sum(passed) / len(passed) if passed else None)]
+        ran = filter(None, (chapter.main.trials(vpn, BASELINE, test) for test in _TESTS))
+        passed = [100 * any(trial.as_recorded for trial in trials) for trials in ran]
+        return [Value(fmean(passed) if passed else None)]
 
-    tests = distinct(trials[0].trial.workload for each in ran.values() for trials in each)
-    return _figure(
-        bars,
-        "Benchmark success rate",
-        f"Baseline, {counted(len(tests), 'test')}. A test passes if any one link gave a result",
-        "Tests passed (% of those run)",
-        ["Passed"],
-        [(chapter.row(vpn), rate(vpn)) for vpn in chapter.ranked_by(rate)],
-    )
+    tests = sum(any(chapter.main.trials(v, BASELINE, t) for v in chapter.vpns) for t in _TESTS)
+    subtitle = f"Baseline, {counted(tests, 'test')}. A test passes if any one link gave a result"
+    rows = [(chapter.row(vpn), rate(vpn)) for vpn in chapter.ranked_by(rate)]
+    title, axis = "Benchmark success rate", "Tests passed (% of those run)"
+    return _chart(bars, title, axis, ["Passed"], rows, subtitle=subtitle)

@@ -1,69 +1,31 @@
 """The chapter's twelve tables, with its labels, headings and digits."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from meshbench.model.trial import BARE_LINK
+from meshbench_analysis.data.rows import Row
+from meshbench_analysis.data.text import CROSS, MARK, number, profile_title
 from meshbench_analysis.readers.thesis.reader import KERNEL_VPN, OFFLOADING_VPN
-from meshbench_analysis.tables import FAILED, Table, absent
-from meshbench_analysis.text import CROSS, MARK, number, profile_title
+from meshbench_analysis.render.files import FAILED
+from meshbench_analysis.render.table import Entry, Heading, Table
 from meshbench_analysis.thesis import chapter as of
-from meshbench_analysis.thesis.chapter import (
-    BASELINE,
-    HIGH,
-    LOW,
-    MEDIUM,
-    Chapter,
-    Quantity,
-    Value,
-    tuning_title,
-)
+from meshbench_analysis.thesis.chapter import BASELINE, HIGH, LOW, MEDIUM, Chapter, Quantity, Value
 
 FOOTNOTE = f"{MARK} has a caveat: see audit.md"
 
 Digits = Callable[[float], str]
-
-
-@dataclass(frozen=True)
-class Entry:
-    row: tuple[str, ...]
-    column: str
-    value: Value | None  # None where the cell does not apply
-    digits: Digits
-
-    @property
-    def printed(self) -> str:
-        if self.value is None:
-            return FAILED
-        published = self.value.published
-        return absent(self.value.estimate) if published is None else self.digits(published)
-
-
-@dataclass(frozen=True)
-class ChapterTable:
-    name: str
-    caption: str
-    row_headings: tuple[str, ...]
-    entries: list[list[Entry]]
-
-    @property
-    def label(self) -> str:
-        return f"tab:{self.name}"
-
-    def layout(self) -> Table:
-        blank = Value("", "")
-        return Table(
-            label=self.label,
-            caption=self.caption,
-            header=[*self.row_headings, *(entry.column for entry in self.entries[0])],
-            names=[list(row[0].row) for row in self.entries],
-            cells=[[(entry.value or blank).estimate for entry in row] for row in self.entries],
-            printed=[[entry.printed for entry in row] for row in self.entries],
-            footnote=FOOTNOTE,
-        )
-
-
 Column = tuple[str, Callable[[str], Value | None], Digits]
+_Profiles = dict[Quantity, tuple[str, ...]]
+_Subjects = dict[str, tuple[str, str]]  # by heading, a VPN and a tuning
+
+
+def _entry(value: Value | None, digits: Digits) -> Entry:
+    """None is a cell that does not apply."""
+    if value is None or value.crossed:
+        return Entry(FAILED, estimate=value or Value())
+    return Entry(value.absence if value.value is None else digits(value.value), estimate=value)
 
 
 def _fixed(decimals: int, suffix: str = "", sign: str = "") -> Digits:
@@ -88,34 +50,21 @@ def _percent(ratio: float) -> float:
     return 100 * ratio
 
 
-def chapter_tables(chapter: Chapter) -> list[ChapterTable]:
+def chapter_tables(chapter: Chapter) -> list[Table]:
     return [*_baseline_tables(chapter), *_impairment_tables(chapter), *_comparisons(chapter)]
 
 
-def _by_vpn(
-    chapter: Chapter, name: str, caption: str, vpns: list[str], columns: Sequence[Column]
-) -> ChapterTable:
-    entries = [
-        [
-            Entry((chapter.row(vpn).title,), title, cell(vpn), digits)
-            for title, cell, digits in columns
-        ]
-        for vpn in vpns
-    ]
-    return ChapterTable(name, caption, ("VPN",), entries)
+def _by_vpn(chapter: Chapter, name: str, title: str, vpns: list[str], *columns: Column) -> Table:
+    entries = [[_entry(value(vpn), digits) for _, value, digits in columns] for vpn in vpns]
+    headings, rows = [Heading(heading) for heading, *_ in columns], list(map(chapter.row, vpns))
+    return Table(title, headings, rows, entries, footnote=FOOTNOTE, name=name)
 
 
-def _column(
-    chapter: Chapter,
-    title: str,
-    quantity: Quantity,
-    digits: Digits = _three_digits,
-    profile: str = BASELINE,
-) -> Column:
-    return title, lambda vpn: chapter.value(quantity, vpn, profile), digits
+def _column(chapter: Chapter, title: str, what: Quantity, digits: Digits = _three_digits) -> Column:
+    return title, partial(chapter.value, what), digits
 
 
-def _baseline_tables(chapter: Chapter) -> list[ChapterTable]:
+def _baseline_tables(chapter: Chapter) -> list[Table]:
     value = chapter.value
 
     def share(vpn: str) -> Value:
@@ -130,82 +79,66 @@ def _baseline_tables(chapter: Chapter) -> list[ChapterTable]:
         bare = value(of.NIX, BARE_LINK)
         return value(of.NIX, vpn).over(bare, "Nix overhead (%)", lambda ratio: _percent(ratio - 1))
 
+    table, column = partial(_by_vpn, chapter), partial(_column, chapter)
     return [
-        _by_vpn(
-            chapter,
+        table(
             "tcp_baseline",
             "Throughput and retransmits of one TCP stream on the clean network: means over the "
             "links, fastest first.",
             chapter.ranked(of.TCP),
-            [
-                _column(chapter, "Throughput (Mbps)", of.TCP),
-                ("Baseline (%)", share, _fixed(1)),
-                _column(chapter, "Retransmits", of.RETRANSMITS, _count),
-            ],
+            column("Throughput (Mbps)", of.TCP),
+            ("Baseline (%)", share, _fixed(1)),
+            column("Retransmits", of.RETRANSMITS, _count),
         ),
-        _by_vpn(
-            chapter,
+        table(
             "latency_baseline",
             "Ping on the clean network, lowest RTT first. The spike ratio divides the maximum RTT "
             "by the mean.",
             chapter.ranked(of.RTT),
-            [
-                _column(chapter, "Avg RTT (ms)", of.RTT),
-                _column(chapter, "Max RTT (ms)", of.MAX_RTT),
-                ("Spike Ratio", spike, _fixed(1, CROSS)),
-                _column(chapter, "Jitter (ms)", of.JITTER),
-            ],
+            column("Avg RTT (ms)", of.RTT),
+            column("Max RTT (ms)", of.MAX_RTT),
+            ("Spike Ratio", spike, _fixed(1, CROSS)),
+            column("Jitter (ms)", of.JITTER),
         ),
-        _by_vpn(
-            chapter,
+        table(
             "parallel_scaling",
             "One TCP link against the sum of all links at once, on the clean network.",
             chapter.ranked_by(lambda vpn: [chapter.scaling(vpn)]),
-            [
-                _column(chapter, "Single (Mbps)", of.TCP),
-                _column(chapter, "Parallel (Mbps)", of.PARALLEL),
-                ("Scaling", chapter.scaling, _fixed(2, CROSS)),
-            ],
+            column("Single (Mbps)", of.TCP),
+            column("Parallel (Mbps)", of.PARALLEL),
+            ("Scaling", chapter.scaling, _fixed(2, CROSS)),
         ),
-        _by_vpn(
-            chapter,
+        table(
             "udp_baseline",
             "What the receiver got of a UDP stream on the clean network.",
             chapter.ranked(of.UDP),
-            [
-                _column(chapter, "Receiver (Mbps)", of.UDP),
-                _column(chapter, "Loss (%)", of.UDP_LOSS, _fixed(1)),
-            ],
+            column("Receiver (Mbps)", of.UDP),
+            column("Loss (%)", of.UDP_LOSS, _fixed(1)),
         ),
-        _by_vpn(
-            chapter,
+        table(
             "nix_cache",
             "Time to copy a closure from a Nix binary cache on the clean network, and the "
             "overhead over Internal.",
             chapter.ranked(of.NIX),
-            [
-                _column(chapter, "Mean (s)", of.NIX, _fixed(2)),
-                ("Overhead (%)", overhead, _fixed(1, sign="+")),
-            ],
+            column("Mean (s)", of.NIX, _fixed(2)),
+            ("Overhead (%)", overhead, _fixed(1, sign="+")),
         ),
     ]
 
 
-def _impairment_tables(chapter: Chapter) -> list[ChapterTable]:
+def _impairment_tables(chapter: Chapter) -> list[Table]:
     def retention(vpn: str) -> Value:
         low, clean = chapter.value(of.TCP, vpn, LOW), chapter.value(of.TCP, vpn)
         return low.over(clean, "TCP retention (%)", _percent)
 
-    def table(
-        name: str, quantity: Quantity, order: str, digits: Digits, *more: Column
-    ) -> ChapterTable:
+    def table(name: str, quantity: Quantity, order: str, digits: Digits, *more: Column) -> Table:
         columns = [
-            _column(chapter, profile_title(profile), quantity, digits, profile)
+            (profile_title(profile), partial(chapter.value, quantity, profile=profile), digits)
             for profile in chapter.profiles
         ]
         caption = f"{quantity} under each profile, best at {profile_title(order)} first."
         caption += " Retention divides Low by Baseline." * bool(more)
-        return _by_vpn(chapter, name, caption, chapter.ranked(quantity, order), [*columns, *more])
+        return _by_vpn(chapter, name, caption, chapter.ranked(quantity, order), *columns, *more)
 
     kept: Column = ("Retention", retention, _fixed(1, "%"))
     return [
@@ -217,7 +150,7 @@ def _impairment_tables(chapter: Chapter) -> list[ChapterTable]:
     ]
 
 
-def _comparisons(chapter: Chapter) -> list[ChapterTable]:
+def _comparisons(chapter: Chapter) -> list[Table]:
     titles = {
         of.TCP: "Single TCP (Mbps)",
         of.PARALLEL: "Parallel TCP (Mbps)",
@@ -225,22 +158,13 @@ def _comparisons(chapter: Chapter) -> list[ChapterTable]:
         of.NIX: "Nix cache (s)",
     }
 
-    def entries(
-        rows: dict[Quantity, tuple[str, ...]], columns: dict[str, tuple[str, str]]
-    ) -> list[list[Entry]]:
-        return [
-            [
-                Entry(
-                    (titles[quantity], profile_title(profile)),
-                    title,
-                    chapter.value(quantity, vpn, profile, tuning),
-                    _three_digits,
-                )
-                for title, (vpn, tuning) in columns.items()
-            ]
-            for quantity, profiles in rows.items()
-            for profile in profiles
-        ]
+    def table(name: str, title: str, corner: str, rows: _Profiles, columns: _Subjects) -> Table:
+        lines = [(quantity, profile) for quantity, own in rows.items() for profile in own]
+        heads = [Row(titles[quantity], under=profile_title(profile)) for quantity, profile in lines]
+        values = [[chapter.value(q, v, p, t) for v, t in columns.values()] for q, p in lines]
+        entries = [[_entry(value, _three_digits) for value in row] for row in values]
+        shown = Table(title, list(map(Heading, columns)), heads, entries, footnote=FOOTNOTE)
+        return replace(shown, corner=(corner, "Profile"), name=name)
 
     vpns = {
         chapter.row(vpn).title: (vpn, chapter.tunings[0])
@@ -253,17 +177,10 @@ def _comparisons(chapter: Chapter) -> list[ChapterTable]:
         of.RETRANSMIT_RATE: (MEDIUM,),
         of.NIX: (MEDIUM,),
     }
+    tunings = {name.capitalize(): (BARE_LINK, name) for name in chapter.tunings}
+    beside = "Two VPNs beside the bare link on impaired networks."
+    under = "The bare link under each set of kernel TCP settings."
     return [
-        ChapterTable(
-            "headscale_anomaly",
-            "Two VPNs beside the bare link on impaired networks.",
-            ("Benchmark", "Profile"),
-            entries(anomaly, vpns),
-        ),
-        ChapterTable(
-            "kernel_tuning_internal",
-            "The bare link under each set of kernel TCP settings.",
-            ("Metric", "Profile"),
-            entries(tuned, {tuning_title(name): (BARE_LINK, name) for name in chapter.tunings}),
-        ),
+        table("headscale_anomaly", beside, "Benchmark", anomaly, vpns),
+        table("kernel_tuning_internal", under, "Metric", tuned, tunings),
     ]

@@ -6,20 +6,20 @@ from pathlib import Path
 
 from meshbench.model.errors import BadInputError
 from meshbench.model.trial import DEFAULT_TUNING
-from meshbench_analysis.campaign import Campaign
-from meshbench_analysis.experiment_files import experiment_drawings, write_experiment_tables
-from meshbench_analysis.experiments import analyse
-from meshbench_analysis.figures.render import Drawing, rendering
-from meshbench_analysis.output import output_folder
+from meshbench_analysis.data.campaign import Campaign
+from meshbench_analysis.data.experiments import analyse
+from meshbench_analysis.data.text import counted, distinct, listed
+from meshbench_analysis.output.folder import output_folder
 from meshbench_analysis.readers.discovery import read_campaigns
-from meshbench_analysis.tables import FAILED, write_table
-from meshbench_analysis.text import counted, distinct, listed
+from meshbench_analysis.render.csv import csv_text
+from meshbench_analysis.render.figures.render import Drawing, rendering
+from meshbench_analysis.render.files import FAILED, table_files
+from meshbench_analysis.render.table import Table
+from meshbench_analysis.sections.workloads import experiment_figures, experiment_files
 from meshbench_analysis.thesis.audit import audit_text, audited
 from meshbench_analysis.thesis.chapter import Chapter, Measurements
 from meshbench_analysis.thesis.figures import chapter_figures
-from meshbench_analysis.thesis.tables import ChapterTable, chapter_tables
-
-__all__ = ["write_thesis"]
+from meshbench_analysis.thesis.tables import chapter_tables
 
 _SUPPLEMENT = "supplement/"
 _PRINT_DPI = 300
@@ -31,37 +31,28 @@ def write_thesis(
     """Writes the chapter's material into `out`. Returns what to tell the user."""
     chapter = _read_chapter(run, tuned)
     tables, figures = chapter_tables(chapter), chapter_figures(chapter)
-    values = [
-        (table.label, entry.value)
-        for table in tables
-        for row in table.entries
-        for entry in row
-        if entry.value
-    ]
-    values += [
-        (f"{Path(name).name}.png", each) for name in figures for each in figures[name].values
-    ]
-    places, warnings = audited(values), _warnings(chapter)
+    shown = [(f"tab:{table.name}", table) for table in tables]
+    shown += [(f"{Path(name).name}.png", table) for name, (_, table) in figures.items()]
+    places, warnings = audited(shown), _warnings(chapter)
     campaign = chapter.main.campaign
     # A run of ours measures more than the chapter has a place for.
     supplement = analyse([campaign]).experiments if campaign.native else []
-    empty = [f"Figures/{name}" for name, figure in figures.items() if not figure.grid.values()]
+    empty = [f"Figures/{name}" for name, (_, table) in figures.items() if not table.values()]
     with output_folder(out, "thesis", overwrite) as folder:
-        folder.without_data.update(empty, (f"tables/{t.name}" for t in tables if not _has_data(t)))
-        drawings = [
-            Drawing(
-                partial(figure.plot, figure.grid),
-                [folder.file(f"Figures/{name}.{suffix}") for suffix in ("png", "pdf")],
-                _PRINT_DPI,
-            )
-            for name, figure in figures.items()
-        ]
-        with rendering(drawings + experiment_drawings(supplement, folder, _SUPPLEMENT)):
+        folder.without_data.update(empty, (f"tables/{t.name}" for t in tables if not t.values()))
+        drawings = []
+        for name, (plot, table) in figures.items():
+            files = [folder.file(f"Figures/{name}.{suffix}") for suffix in ("png", "pdf")]
+            drawings.append(Drawing(partial(plot, table), files, _PRINT_DPI))
+        pictures = (picture for own in map(experiment_figures, supplement) for picture in own)
+        drawings += [picture.drawing(folder.file, f"{_SUPPLEMENT}figures") for picture in pictures]
+        with rendering(drawings):
             for table in tables:
-                write_table(table.layout(), folder, f"tables/{table.name}")
-            folder.write_csv("cells.csv", ("table", "row", "column", "value"), _cells(tables))
+                folder.write_all(table_files(table))
+            folder.write("cells.csv", csv_text(("table", "row", "column", "value"), _cells(tables)))
             folder.write("audit.md", audit_text(chapter, places, warnings))
-            write_experiment_tables(supplement, folder, _SUPPLEMENT)
+            for experiment in supplement:
+                folder.write_all(experiment_files(experiment, f"{_SUPPLEMENT}tables"))
     return distinct(
         [
             *(f"Warning: {warning}" for warning in warnings),
@@ -121,14 +112,11 @@ def _warnings(chapter: Chapter) -> list[str]:
     return distinct(warnings)
 
 
-def _has_data(table: ChapterTable) -> bool:
-    return any(e.value and e.value.published is not None for row in table.entries for e in row)
-
-
-def _cells(tables: list[ChapterTable]) -> Iterator[tuple[object, ...]]:
+def _cells(tables: list[Table]) -> Iterator[tuple[object, ...]]:
     """Unrounded. A failed cell has the chapter's dashes, and one without data is empty."""
     for table in tables:
-        for entry in (entry for row in table.entries for entry in row):
-            value = entry.value and entry.value.published
-            shown = FAILED if entry.printed == FAILED else value
-            yield table.label, " / ".join(entry.row), entry.column, shown
+        for row, entries in zip(table.rows, table.entries, strict=True):
+            for column, entry in zip(table.columns, filter(None, entries), strict=True):
+                name = " / ".join(distinct([row.title, row.under]))
+                value = FAILED if entry.text == FAILED else entry.estimate.value
+                yield f"tab:{table.name}", name, column.title, value

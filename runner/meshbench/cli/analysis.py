@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from meshbench.cli import options
 from meshbench.model.errors import BadInputError
 
 DEFAULT_TUNED = "tailscale-style"
@@ -48,8 +49,8 @@ def report(
     from rich.console import Console
 
     from meshbench.model.names import split_list
-    from meshbench_analysis.report.writing import write_report
-    from meshbench_analysis.terminal import print_report
+    from meshbench_analysis.commands.closing import print_report
+    from meshbench_analysis.commands.report import write_report
 
     whole = "report" if len(runs) == 1 else "report-side-by-side"
     out = out or runs[0] / ("report-narrowed" if vpns or metrics else whole)
@@ -73,14 +74,7 @@ def compare(
         str,
         typer.Option(metavar="PERCENT", help="How far two separate runs may differ by themselves."),
     ] = "30%",
-    metrics: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--metric",
-            metavar="NAME",
-            help="Repeatable, or a comma list. Default: the one that ranks each workload.",
-        ),
-    ] = None,
+    metrics: options.Metrics = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the Markdown here as well.")
     ] = None,
@@ -89,9 +83,9 @@ def compare(
     """Say what got better or worse, in Markdown. Exits 1 on a regression."""
     from meshbench.model.names import split_list
     from meshbench.plan.options import parse_percentage
-    from meshbench_analysis.compare import comparison as comparing
-    from meshbench_analysis.compare.wording import comparison_markdown
-    from meshbench_analysis.output import write_file
+    from meshbench_analysis.commands.compare import comparison as comparing
+    from meshbench_analysis.commands.compare.wording import comparison_markdown
+    from meshbench_analysis.output.folder import write_file
 
     share = parse_percentage("--threshold", threshold)
     comparison = comparing.compare(
@@ -115,8 +109,9 @@ def merge(
     from rich.console import Console
 
     from meshbench.results import merging
-    from meshbench_analysis.report.writing import write_report
-    from meshbench_analysis.terminal import print_lines, print_report
+    from meshbench_analysis.commands.closing import print_report
+    from meshbench_analysis.commands.report import write_report
+    from meshbench_analysis.render.terminal import print_lines
 
     print_lines(merging.merge(runs, out, partial), Console())
     written = write_report([out], out / "report")
@@ -132,17 +127,21 @@ def trend(
     threshold: Annotated[
         str, typer.Option(metavar="PERCENT", help="The smallest change that matters.")
     ] = "5%",
+    metrics: options.Metrics = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Draw each cell across runs and versions, and mark where a lasting change began."""
     from rich.console import Console
 
+    from meshbench.model.names import split_list
     from meshbench.plan.options import parse_percentage
-    from meshbench_analysis.terminal import print_lines
-    from meshbench_analysis.trend.writing import write_trend
+    from meshbench_analysis.commands.trend.writing import write_trend
+    from meshbench_analysis.render.terminal import print_lines
 
     share = parse_percentage("--threshold", threshold)
-    print_lines(write_trend(runs, out, share, overwrite=overwrite), Console())
+    print_lines(
+        write_trend(runs, out, share, split_list(metrics or []), overwrite=overwrite), Console()
+    )
 
 
 def thesis(
@@ -162,7 +161,7 @@ def thesis(
     """Write the tables and figures of the thesis's Results chapter, and their audit."""
     from rich.console import Console
 
-    from meshbench_analysis.terminal import print_lines
+    from meshbench_analysis.render.terminal import print_lines
     from meshbench_analysis.thesis.writing import write_thesis
 
     print_lines(write_thesis(run, _tuned_runs(tuned or []), out, overwrite=overwrite), Console())
@@ -183,7 +182,7 @@ def listings(
 ) -> None:
     """Cut the chapter's source excerpts from source trees."""
     from meshbench.catalog.nix import declarations_root
-    from meshbench_analysis.listings import Source, write_listings
+    from meshbench_analysis.commands.listings import Source, write_listings
 
     sources = {}
     for text in source or []:

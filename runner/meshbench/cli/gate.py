@@ -44,6 +44,7 @@ def gate(
     repeats: Annotated[
         int | None, typer.Option(metavar="N", help="The most starts of each build. Default: 200.")
     ] = None,
+    metrics: options.Metrics = None,
     profiles: options.Profiles = None,
     nats: options.Nats = None,
     tunings: options.Tunings = None,
@@ -68,6 +69,7 @@ def gate(
     Exits 0 if it is no worse than the threshold, 1 if it is worse, and 4 if that is undecided.
     """
     from meshbench.cli.gating import GateOptions, run_gate
+    from meshbench.model.names import split_list
     from meshbench.plan.options import RunOptions
 
     asked = RunOptions(
@@ -91,7 +93,7 @@ def gate(
         allow_busy=allow_busy,
         jobs=jobs,
     )
-    own = GateOptions(old, new, threshold, budget, expect, bisect)
+    own = GateOptions(old, new, threshold, budget, expect, bisect, split_list(metrics or []))
     try:
         raise typer.Exit(run_gate(asked, own, out, dry_run))
     except MeshbenchError as error:

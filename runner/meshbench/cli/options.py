@@ -112,6 +112,14 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The run folder. Default: runs/DATE-TIME."),
 ]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--metric",
+        metavar="NAME",
+        help="Repeatable, or a comma list. Default: what ranks each workload, memory and CPU.",
+    ),
+]
 AllowBusy = Annotated[
     bool,
     typer.Option(

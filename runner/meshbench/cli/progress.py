@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column
 
-from meshbench.judge.checks import Ruling
-from meshbench.model.metrics import headline_metric, metric_info
+from meshbench.judge.checks import AttemptResult
+from meshbench.model.metrics import metric_info
 from meshbench.model.plan import PlannedTrial
 from meshbench.model.records import MeshRecord, ProfileCheck
 from meshbench.model.trial import DEFAULT_TUNING, Status
@@ -20,6 +20,7 @@ from meshbench.plan.capacity import Capacity
 from meshbench.plan.estimates import estimated_seconds
 from meshbench.results.manifest import Manifest
 from meshbench.system.invocation import without_paths
+from meshbench.workloads.registry import headline_metric
 
 _LONGEST_SILENCE = 8  # seconds
 
@@ -131,17 +132,17 @@ class RunProgress:
     def started(self, planned: PlannedTrial, record: MeshRecord) -> None:
         """One that failed has had its warning."""
 
-    def finished(self, planned: PlannedTrial, ruling: Ruling) -> None:
+    def finished(self, planned: PlannedTrial, judged: AttemptResult) -> None:
         with self._lock:
-            self._count(planned, ruling)
+            self._count(planned, judged)
 
-    def _count(self, planned: PlannedTrial, ruling: Ruling) -> None:
-        status = ruling.outcome.status
+    def _count(self, planned: PlannedTrial, judged: AttemptResult) -> None:
+        status = judged.outcome.status
         self.statuses[status] += 1
         self._done_seconds += planned.estimated_seconds
         done, left = self.statuses.total(), self._time_left()
         self._bar.update(self._task, completed=done, left=left)
-        line = f"{self._tally()} {planned.trial}: {_result(planned, ruling)}"
+        line = f"{self._tally()} {planned.trial}: {_result(planned, judged)}"
         style = "red" if status.spoils_run else "" if status is Status.OK else "yellow"
         self.say(line if self.console.is_terminal else f"{line} ({left})", style)
 
@@ -169,16 +170,16 @@ def spell_duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
-def _result(planned: PlannedTrial, ruling: Ruling) -> str:
-    if ruling.reading is None:
-        return f"{ruling.outcome.status}: {ruling.outcome.reason}"
-    values = ruling.reading.metrics
-    bounds = {"over": ruling.reading.exceeded, "under": ruling.reading.below}
+def _result(planned: PlannedTrial, judged: AttemptResult) -> str:
+    if judged.reading is None:
+        return f"{judged.outcome.status}: {judged.outcome.reason}"
+    values = judged.reading.metrics
+    bounds = {"over": judged.reading.exceeded, "under": judged.reading.below}
     metric = headline_metric(planned.trial.workload, [*values, *bounds["over"], *bounds["under"]])
     for word, own in bounds.items():
         if metric in own:
             return f"{metric} {word} {own[metric]:g} {metric_info(metric).unit}"
-    path = ruling.reading.path
+    path = judged.reading.path
     if metric_info(metric).yes_or_no:
         seconds = [name for name in values if metric_info(name).unit == "s"]
         return ", ".join([path, *(f"{name} {values[name]:.3g} s" for name in seconds)])

@@ -148,8 +148,8 @@ def _report(folder: Path, progress: RunProgress) -> int:
     """Returns the exit status, by all of the run's trials."""
     # Only now: pandas and matplotlib would otherwise sit in memory all night.
     with progress.reporting():
-        from meshbench_analysis.report.writing import write_report
-        from meshbench_analysis.terminal import print_report
+        from meshbench_analysis.commands.closing import print_report
+        from meshbench_analysis.commands.report import write_report
 
         report = write_report([folder], folder / "report")
     print_report(report, progress.console, progress.notices)

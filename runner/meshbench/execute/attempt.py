@@ -16,6 +16,7 @@ from meshbench.model.trial import ALL_HOSTS, DIRECT, Outcome, Status
 from meshbench.system.host import wait_until
 from meshbench.vpn.cores import limit_cores
 from meshbench.vpn.detours import detours
+from meshbench.workloads.base import Needs
 from meshbench.workloads.registry import WORKLOADS
 from meshbench.workloads.support.proof import send_proof
 from meshbench.workloads.support.scope import TrialScope
@@ -36,7 +37,7 @@ class Attempter:
     @property
     def needs_a_new_start(self) -> bool:
         """To be tried again."""
-        return self._workload.own_start or self._is_unreachable
+        return self._workload.needs.has_own_start or self._is_unreachable
 
     @property
     def _is_unreachable(self) -> bool:
@@ -45,7 +46,7 @@ class Attempter:
 
     @property
     def is_about_the_start(self) -> bool:
-        return self._workload.times_the_start or self._is_unreachable
+        return self._workload.needs is Needs.COLD_START or self._is_unreachable
 
     def run(self, leftovers: Sequence[str], interference: Callable[[], Interference]) -> Attempt:
         scope, started, clock = self._scope, now(), time.monotonic()
@@ -94,8 +95,8 @@ class Attempter:
             scope.facts["path_at_start"] = start.path
         if mesh.disturbed:
             mesh.await_mesh()
-        if mesh.relay and relay and relay.cores:
-            limit_cores(mesh.relay, mesh.daemons[relay.name], relay.cores)
+        if mesh.overlay.relay and relay and relay.cores:
+            limit_cores(mesh.overlay.relay, mesh.daemons[relay.name], relay.cores)
         # An answer also shows that the queues hold nothing from the last trial.
         mesh.await_answers(self._links())
         before = take_snapshot(mesh.testbed, scope.ends)
@@ -110,11 +111,11 @@ class Attempter:
             self._commands = scope.close()
         mesh.require_alive()
         evidence = evidence_between(before, take_snapshot(mesh.testbed, scope.ends), scope.ends)
-        if mesh.relay:
+        if mesh.overlay.relay:
             role = "hub" if mesh.is_behind_nat else "relay"
-            return evidence.model_copy(update={role: mesh.relay.name})
-        if mesh.centre:
-            return evidence.model_copy(update={"relay": mesh.centre.name})
+            return evidence.model_copy(update={role: mesh.overlay.relay.name})
+        if mesh.overlay.centre:
+            return evidence.model_copy(update={"relay": mesh.overlay.centre.name})
         relayed = [] if mesh.disturbed else mesh.relayed(self._links())
         return evidence.model_copy(update={"relayed": [">".join(link) for link in relayed]})
 
@@ -122,7 +123,7 @@ class Attempter:
         """Returns the counters to start from, since a new tunnel's begin at zero."""
         scope, mesh, links = self._scope, self._scope.mesh, self._links()
         mesh.read_ends_again()
-        was_direct = mesh.cold_start.path == DIRECT if mesh.cold_start else not mesh.relay
+        was_direct = mesh.cold_start.path == DIRECT if mesh.cold_start else not mesh.overlay.relay
         if was_direct:  # many VPNs answer through a relay first
             wait_until(lambda: not set(links) & set(detours(mesh)), _DIRECT_SECONDS)
         anew = replace(take_snapshot(mesh.testbed, scope.ends), impairment=before.impairment)
@@ -134,12 +135,12 @@ class Attempter:
         scope = self._scope
         if scope.mesh.testbed.info.shared_cores:
             return seen
-        names = {*scope.end_names, *(each.name for each in [scope.mesh.relay] if each)}
+        names = {*scope.end_names, *(each.name for each in [scope.mesh.overlay.relay] if each)}
         loads = [] if RebootHost in self._workload.events else seen.loads
         return seen.model_copy(update={"loads": [each for each in loads if each.machine in names]})
 
     def _links(self) -> list[Link]:
         trial = self._scope.trial
         if trial.source == ALL_HOSTS:
-            return self._scope.mesh.watched_links
+            return self._scope.mesh.overlay.watched_links
         return [(trial.source, trial.target), (trial.target, trial.source)]

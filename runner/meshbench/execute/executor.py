@@ -15,7 +15,6 @@ from meshbench.judge.spoiling import crowding, crowding_by_labs, leaves_room
 from meshbench.model.errors import HostError, MissingRequirementError
 from meshbench.model.plan import Block, PlannedTrial
 from meshbench.model.records import Attempt, MeshRecord, now
-from meshbench.model.settings import spell_settings
 from meshbench.model.trial import Cause, Outcome, Status
 from meshbench.rigs.rig import Testbed
 from meshbench.vpn.leftovers import Baseline
@@ -104,7 +103,7 @@ class Executor:
         while due:
             is_last = failed_starts + 1 >= MAX_STARTS
             with contextlib.ExitStack() as afterwards, contextlib.ExitStack() as during_the_start:
-                is_timed = any(WORKLOADS[each.trial.workload].reads_the_start for each in due)
+                is_timed = any(WORKLOADS[each.trial.workload].needs.times_a_start for each in due)
                 start = self._machine.timed_start if is_timed else self._machine.setup
                 turn = during_the_start.enter_context(start())
                 afterwards.callback(mesh.down)
@@ -161,9 +160,9 @@ class Executor:
         self._tries[planned.position] += 1
         number, conditions = self._tries[planned.position], self._conditions
         seed = self._shared.plan.seed
-        rtt_ms = conditions.rtt_ms * (2 if mesh.centre else 1)
+        rtt_ms = conditions.rtt_ms * (2 if mesh.overlay.centre else 1)
         scope = TrialScope(
-            mesh,
+            mesh.overlay,
             self._work_folder,
             planned.trial,
             number,
@@ -171,6 +170,7 @@ class Executor:
             rtt_ms,
             seed,
             self._machine.timed_start,
+            mesh,
         )
         if conditions.not_tuned:
             scope.facts["not_tuned"] = "; ".join(conditions.not_tuned)
@@ -183,20 +183,20 @@ class Executor:
         position, watch = planned.position, self._watch
         number = self._tries[position]
         in_vain = watch.stays_busy and number > 1 and bool(crowding(attempt))
-        ruling = self._ledger.record(position, attempt, number < MAX_ATTEMPTS and not in_vain)
+        judged = self._ledger.record(position, attempt, number < MAX_ATTEMPTS and not in_vain)
         if position not in self._ledger.due:
             del self._tries[position]
-            self._observer.finished(planned, ruling)
-            return ruling.outcome
+            self._observer.finished(planned, judged)
+            return judged.outcome
         if crowding(attempt) and not self._shared.plan.allow_busy:
             self._observer.doing("waiting for other work to end")
             watch.await_room()
         elif crowding_by_labs(attempt):
             self._machine.shrink(planned.demand.mode, mark.at, is_first=number == 1)
-        if self._is_shared and ruling.outcome.cause is Cause.MACHINE and number == MAX_ATTEMPTS - 1:
+        if self._is_shared and judged.outcome.cause is Cause.MACHINE and number == MAX_ATTEMPTS - 1:
             del self._tries[position]
             self._crowded.append(planned)
-        return ruling.outcome
+        return judged.outcome
 
     def _abandon(self, due: Due, fault: Outcome) -> Due:
         for planned in due:
@@ -208,8 +208,8 @@ class Executor:
                 settings=planned.cell.case.settings,
                 fault=fault,
             )
-            ruling = self._ledger.record(planned.position, attempt, may_retry=False)
-            self._observer.finished(planned, ruling)
+            judged = self._ledger.record(planned.position, attempt, may_retry=False)
+            self._observer.finished(planned, judged)
         self._work_folder.forget()
         return []
 
@@ -226,10 +226,3 @@ class Executor:
         self._ledger.writer.add_mesh(record)
         for notice in record.notices:
             self._observer.warn(notice)
-
-
-def _kind(planned: PlannedTrial) -> tuple[object, ...]:
-    """All that decides how much CPU a trial needs, but for its VPN and its NAT."""
-    cell, network = planned.cell, planned.cell.network
-    work = (cell.case.workload, spell_settings(cell.case.settings), cell.tuning.name)
-    return (*work, network.profile, network.impair, len(network.nodes), network.relay)

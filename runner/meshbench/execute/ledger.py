@@ -1,21 +1,19 @@
 """Writes attempts down, and knows which trials a run still needs."""
 
-import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from meshbench.judge.checks import Ruling, judge
-from meshbench.model.intervals import STARTS_FOR_INTERVAL, spread_over_starts
-from meshbench.model.metrics import headline_metric
+from meshbench.execute.precision import Measured, is_hopeless, precision_of
+from meshbench.judge.checks import AttemptResult, judge
+from meshbench.judge.spoiling import crowding
 from meshbench.model.plan import Block, Plan, PlannedTrial
 from meshbench.model.reading import Reading
 from meshbench.model.records import Attempt, SettledCell
-from meshbench.model.trial import CellKey
+from meshbench.model.trial import CellKey, Outcome
 from meshbench.results.folder import RunWriter
 from meshbench.results.run import Run
 
-Measured = list[tuple[int, dict[str, float]]]  # each trial's start and metrics
 Enough = Callable[[CellKey], bool]
 
 
@@ -33,7 +31,7 @@ class Ledger:
             self._trials[id(planned.block)].append(planned)
         self._last_numbers: dict[int, int] = {}
         self._settled: set[CellKey] = set()
-        self._values: dict[CellKey, Measured] = defaultdict(list)
+        self._values: dict[CellKey, list[Measured]] = defaultdict(list)
 
     def recall(self, run: Run, retry_failed: bool) -> None:
         """Take up a run where it stopped."""
@@ -47,7 +45,7 @@ class Ledger:
                 self.due.add(position)
                 self._last_numbers[position] = result.last_number
             else:
-                self._keep_values(position, result.reading)
+                self._keep(position, result.outcome, result.reading, last)
 
     def due_blocks(self) -> list[Block]:
         return [
@@ -65,29 +63,27 @@ class Ledger:
             self._begun.update(each.position for each in due)
         return due
 
-    def record(self, position: int, attempt: Attempt, may_retry: bool) -> Ruling:
+    def record(self, position: int, attempt: Attempt, may_retry: bool) -> AttemptResult:
         """The trial stays due if another attempt should follow."""
-        ruling = judge(attempt)
-        final = not (may_retry and ruling.outcome.deserves_retry)
+        judged = judge(attempt)
+        final = not (may_retry and judged.outcome.deserves_retry)
         number = self._last_numbers[position] = self._last_numbers.get(position, 0) + 1
-        update = {"number": number, "outcome": ruling.outcome, "final": final}
+        update = {"number": number, "outcome": judged.outcome, "final": final}
         self.writer.add_attempt(position, attempt.model_copy(update=update))
         with self._lock:
             if final:
                 self.due.discard(position)
                 del self._last_numbers[position]
-                self._keep_values(position, ruling.reading)
-        return ruling
+                self._keep(position, judged.outcome, judged.reading, [attempt])
+        return judged
 
     def settle(self, cells: Iterable[CellKey]) -> list[int]:
         """Under --precision, drops the remaining trials of those that need no more."""
         dropped = []
         with self._lock:
             for cell in sorted(set(cells) - self._settled) if self._plan.precision else []:
-                trials = self._values[cell]
-                reached = _precision(cell, trials)
-                starts = {start for start, _ in trials}
-                hopeless = len(starts) >= STARTS_FOR_INTERVAL and not any(m for _, m in trials)
+                reached = precision_of(cell.workload, self._values[cell])
+                hopeless = is_hopeless(cell.workload, self._values[cell])
                 if hopeless or reached <= (self._plan.precision or 0):
                     dropped += self._drop(cell, None if hopeless else reached)
         return dropped
@@ -105,18 +101,10 @@ class Ledger:
         self.due.difference_update(rest)
         return rest
 
-    def _keep_values(self, position: int, reading: Reading | None) -> None:
+    def _keep(
+        self, position: int, outcome: Outcome, reading: Reading | None, last: Sequence[Attempt]
+    ) -> None:
         if self._plan.precision:
-            planned = self._plan.trials[position]
-            metrics = reading.metrics if reading else {}
-            self._values[planned.trial.cell].append((planned.block.number, metrics))
-
-
-def _precision(cell: CellKey, trials: Measured) -> float:
-    """How far the interval of the metric that ranks the cell reaches, as a share of its median."""
-    metric = headline_metric(cell[3], (name for _, metrics in trials for name in metrics))
-    values = [(start, metrics[metric]) for start, metrics in trials if metric in metrics]
-    spread = spread_over_starts(values) if values else None
-    if spread is None or spread.starts < STARTS_FOR_INTERVAL or not spread.median:
-        return math.inf
-    return max(spread.median - spread.low, spread.high - spread.median) / spread.median
+            planned, is_crowded = self._plan.trials[position], any(map(crowding, last))
+            measured = Measured.of(planned.block.number, outcome, reading, is_crowded)
+            self._values[planned.trial.cell].append(measured)

@@ -42,7 +42,7 @@ def bring_up(
                 shared.builds[choice.name] = identify_build(
                     choice.module.vpn, hosts, mesh.daemons, carriers, choice.hub_programs
                 )
-        if choice.module and not mesh.relay and not is_last and (links := detours(mesh)):
+        if choice.module and not mesh.overlay.relay and not is_last and (links := detours(mesh)):
             error = f"it sent {', '.join(map('>'.join, links))} through another host"
     except HostError as failure:
         error = str(failure)
@@ -51,13 +51,14 @@ def bring_up(
         vpn=choice.name,
         profile=first.trial.profile,
         repeat=first.trial.repeat,
+        block=first.block.number,
         started=started,
         setup_seconds=time.monotonic() - clock,
         title=choice.title_as_run(mesh.data_plane, len(mesh.testbed.hosts)),
         version=build.version,
         binaries=build.binaries,
         data_plane=mesh.data_plane,
-        mtu=min((end.mtu for end in mesh.ends.values()), default=None),
+        mtu=min((end.mtu for end in mesh.overlay.ends.values()), default=None),
         family=choice.module.vpn.family if choice.module else 4,
         error=error,
     )
@@ -68,7 +69,7 @@ def _start_behind_nat(
 ) -> None:
     source, target = first.trial.source, first.trial.target
     if source == ALL_HOSTS:
-        source, target, *_ = mesh.measured_hosts
+        source, target, *_ = mesh.overlay.measured_hosts
     workload = WORKLOADS[first.trial.workload]
     limit = workload.start_limit(workload.options.model_validate(first.cell.case.settings))
     start_behind_nat(mesh, folder, (source, target), path, traversal_of(mesh, limit), turn)

@@ -10,7 +10,7 @@ from meshbench.judge.resources import add_resources
 from meshbench.judge.spoiling import SpoiledError, add_other_load, check_stalls, require_undisturbed
 from meshbench.model.reading import Flow, Reading, TrialError
 from meshbench.model.records import Attempt, Evidence
-from meshbench.model.trial import ALL_HOSTS, DIRECT, MIXED, RELAYED, Outcome, Status
+from meshbench.model.trial import ALL_HOSTS, DIRECT, MIXED, RELAYED, Cause, Outcome, Status
 from meshbench.network.lateness import late_ms_per_packet, machine_was_paused
 from meshbench.workloads.registry import WORKLOADS
 from meshbench.workloads.support.proof import proven_flows
@@ -21,22 +21,22 @@ _DIRECT_SHARE = 0.5
 # With all links loaded no host is a bystander, so each link must account for its own payload.
 _DIRECT_SHARE_ALL_LINKS = 0.9
 _DETOUR_SHARE = 0.05
-_CHATTER_BYTES_PER_SECOND = 16_000  # keep-alives, path probes, routing
+_CONTROL_BYTES_PER_SECOND = 16_000  # keep-alives, path probes, routing
 _IDLE_BYTES_PER_SECOND = 2_000  # the same, on a path that is not in use
 _LATE_MS, _LATE_SHARE = 1.0, 0.1
 
 
 @dataclass(frozen=True)
-class Ruling:
+class AttemptResult:
     outcome: Outcome
     reading: Reading | None = None  # present exactly when the status is ok
 
 
-def judge(attempt: Attempt) -> Ruling:
+def judge(attempt: Attempt) -> AttemptResult:
     try:
         require_undisturbed(attempt)
         if attempt.fault:
-            return Ruling(attempt.fault)
+            return AttemptResult(attempt.fault)
         reading = _read(attempt)
         if attempt.evidence is None:
             raise _invalid("no counters were recorded to prove it")
@@ -58,8 +58,8 @@ def judge(attempt: Attempt) -> Ruling:
         withdraw_unlevelled(attempt, attempt.evidence, reading)
         _check_finite(reading)
     except TrialError as error:
-        return Ruling(error.outcome)
-    return Ruling(Outcome(status=Status.OK), reading)
+        return AttemptResult(error.outcome)
+    return AttemptResult(Outcome(status=Status.OK), reading)
 
 
 def _read(attempt: Attempt) -> Reading:
@@ -103,19 +103,19 @@ def _check_path(attempt: Attempt, evidence: Evidence, flows: list[Flow]) -> None
         others = {source for source, _ in carried} - {flow.source, flow.target}
         for other in [] if all_links else sorted(others):
             detour = min(carried[flow.source, other], carried[other, flow.target])
-            chatter = _CHATTER_BYTES_PER_SECOND * attempt.elapsed if direct >= flow.bytes else 0
-            if detour > _DETOUR_SHARE * flow.bytes + chatter:
-                raise _invalid(
+            control = _CONTROL_BYTES_PER_SECOND * attempt.elapsed if direct >= flow.bytes else 0
+            if detour > _DETOUR_SHARE * flow.bytes + control:
+                raise _detour(
                     f"the path was not direct: {detour:,} bytes from {flow.source} to "
                     f"{flow.target} were relayed through {other}, and {direct:,} went straight"
                 )
         if direct < flow.bytes * (_DIRECT_SHARE_ALL_LINKS if all_links else _DIRECT_SHARE):
-            raise _invalid(
+            raise _detour(
                 f"the path was not direct: {flow.target} got {flow.bytes:,} bytes from "
                 f"{flow.source}, and only {direct:,} went straight there"
             )
     if flows and evidence.relayed:
-        raise _invalid(f"the path was not direct, says the VPN, on {', '.join(evidence.relayed)}")
+        raise _detour(f"the path was not direct, says the VPN, on {', '.join(evidence.relayed)}")
 
 
 def _check_relay(evidence: Evidence, flows: list[Flow]) -> None:
@@ -184,3 +184,7 @@ def _check_finite(reading: Reading) -> None:
 
 def _invalid(reason: str) -> TrialError:
     return TrialError(Status.INVALID, reason)
+
+
+def _detour(reason: str) -> TrialError:
+    return TrialError(Status.INVALID, reason, Cause.DETOUR)

@@ -72,27 +72,6 @@ METRICS: dict[str, Metric] = {
     "wire_ratio": Metric("Wire bytes per byte delivered", "bytes/byte", "lower"),
 }
 
-# What each workload is ranked by: the first of these that a cell has.
-HEADLINE_METRICS: dict[str, tuple[str, ...]] = {
-    "ping": ("rtt",),
-    "tcp": ("throughput",),
-    "udp": ("throughput",),
-    "parallel": ("throughput",),
-    "fan": ("throughput",),
-    "quic": ("throughput",),
-    "qperf": ("tcp_latency", "udp_latency", "throughput"),
-    "rist": ("delivered",),
-    "nix-cache": ("download_time",),
-    "transfer": ("download_time",),
-    "loaded-latency": ("rtt_p99", "rtt_p50"),
-    "traversal": ("direct",),
-    "recovery": ("downtime",),
-    "idle": ("idle_traffic",),
-    "reconnect": ("reconnect_time",),
-    "full-mesh": ("mesh_time",),
-    "reboot": ("reconnect_time",),
-}
-
 
 def metric_info(name: str) -> Metric:
     return METRICS.get(name, Metric(name, ""))
@@ -101,13 +80,3 @@ def metric_info(name: str) -> Metric:
 def overdue(exceeded: Iterable[str]) -> list[str]:
     """Of the metrics that passed their limit, those for which that counts against a VPN."""
     return [name for name in exceeded if metric_info(name).better != "higher"]
-
-
-def headline_metric(workload: str, measured: Iterable[str]) -> str:
-    """What a workload is ranked by, given the metrics that have values."""
-    names = list(measured)
-    usual = HEADLINE_METRICS.get(workload, ())
-    if usual[:1] == ("throughput",) and "throughput_forward" in names:
-        return "throughput_forward"  # unlike the sum, it can be held against the link's rate
-    ranked = [name for name in names if metric_info(name).better]
-    return next(iter([name for name in usual if name in names] + ranked + names + [*usual]), "")

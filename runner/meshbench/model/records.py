@@ -140,7 +140,7 @@ class Attempt(Record):
     evidence: Evidence | None = None
     interference: Interference | None = None
     fault: Outcome | None = None  # what the output cannot show, such as a dead daemon
-    outcome: Outcome | None = None  # the ruling at the time; readers judge afresh
+    outcome: Outcome | None = None  # the judged at the time; readers judge afresh
     final: bool = True  # false if another attempt was to follow at once
 
     @property
@@ -159,6 +159,7 @@ class MeshRecord(Record):
     vpn: str
     profile: str
     repeat: int
+    block: int | None = None  # its number in the plan, from format 4 on
     started: str
     setup_seconds: float  # keys, files, start and waiting for the mesh
     title: str  # such as "X (userspace)" for a kernel VPN that ran without its module

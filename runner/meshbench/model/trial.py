@@ -1,6 +1,7 @@
 """What identifies a trial, and how one can end."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from meshbench.model.settings import Record
 
@@ -10,7 +11,15 @@ ALL_HOSTS = "all"
 
 DIRECT, RELAYED, MIXED = "direct", "relayed", "mixed"  # the paths that a trial is found to take
 
-CellKey = tuple[str, str, str, str, str]  # vpn, profile, tuning, workload, variant
+
+class CellKey(NamedTuple):
+    """A cell as a run folder spells it."""
+
+    vpn: str
+    profile: str
+    tuning: str
+    workload: str
+    variant: str
 
 
 class Status(StrEnum):
@@ -35,6 +44,7 @@ class Cause(StrEnum):
     SETUP = "setup"  # the tool failed before it measured, or its clock did
     SOME_FLOWS = "some flows"  # of several, which have a sum only if all ran
     MTU = "mtu"
+    DETOUR = "detour"  # the VPN left the path that it should take
 
 
 class Outcome(Record):
@@ -61,7 +71,7 @@ class Trial(Record):
 
     @property
     def cell(self) -> CellKey:
-        return (self.vpn, self.profile, self.tuning, self.workload, self.variant)
+        return CellKey(self.vpn, self.profile, self.tuning, self.workload, self.variant)
 
     def __str__(self) -> str:
         workload = f"{self.workload} {self.variant}".strip()

@@ -1,5 +1,6 @@
 """Which of the VPNs and workloads the hosts have the programs for, and how to get the rest."""
 
+import itertools
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -28,10 +29,10 @@ class Availability:
 
 
 def survey(
-    hosts: Sequence[Host], vpns: Iterable[VpnChoice], workloads: Iterable[Workload[Any]]
+    hosts: Sequence[Host], vpns: Sequence[VpnChoice], workloads: Iterable[Workload[Any]]
 ) -> Availability:
     """With no hosts to ask, everything counts as present."""
-    vpn_needs = {choice.name: (choice, _vpn_conditions(choice)) for choice in vpns}
+    vpn_needs = {c.name: (c, _vpn_conditions(c) | _build_conditions(c, vpns)) for c in vpns}
     toolsets = {workload.name: workload.toolsets for workload in workloads}
     conditions = {text for _, needs in vpn_needs.values() for text in needs.values()}
     tools = [tool for sets in toolsets.values() for each in sets for tool in each]
@@ -52,7 +53,7 @@ def survey(
             if choice.implementation and not absent.keys() & {*choice.module.vpn.binaries}:
                 remedy = implementation_remedy(choice.module, choice.implementation) or remedy
             if choice.bin_folder:
-                remedy = "Give bin= the folder that holds the programs of that build."
+                remedy = "Put all the programs of that build in its folder."
             found.missing_vpns[name] = f"{_absence(absent)}. {remedy}"
         elif absent := {what: lacking[t] for what, t in on_hub[name].items() if lacking[t]}:
             found.missing_vpns[name] = f"{_absence(absent)}. Put it on PATH there."
@@ -96,24 +97,41 @@ def _soundness(choice: VpnChoice) -> str:
 def _vpn_conditions(choice: VpnChoice) -> dict[str, str]:
     if choice.module is None:
         return {}
-    vpn, folder = choice.module.vpn, choice.bin_folder
-    path = _own_build_first(choice)
+    vpn, path = choice.module.vpn, _own_build_first(choice)
     needs = {program: f"{path}has {program}" for program in vpn.binaries}
-    carriers = vpn.binaries[:1]
     if (chosen := choice.implementation) and chosen.program:
-        carriers = [chosen.program]
         needs[chosen.program] = f"{path}has {chosen.program}"
     elif chosen and vpn.kernel:
         needs[f"kernel module {vpn.kernel.module}"] = f"has_module {vpn.kernel.module}"
     elif vpn.kernel:
-        carriers += vpn.kernel.fallback_binaries
         for program in vpn.kernel.fallback_binaries:
             needs[program] = f"{path}has {program} || has_module {vpn.kernel.module}"
-    if folder and carriers:
-        # Otherwise PATH's own build would be measured twice, under two names.
-        tests = [f"[ -x {shlex.quote(f'{folder}/{program}')} ]" for program in carriers]
-        needs[f"{folder}/{carriers[0]}"] = " || ".join(tests)
     return needs
+
+
+def _build_conditions(choice: VpnChoice, others: Sequence[VpnChoice]) -> dict[str, str]:
+    """What its folder must hold. Otherwise PATH's own build would be measured under its name."""
+    if not (choice.module and (folder := choice.bin_folder)):
+        return {}
+
+    def holds(where: str, program: str) -> str:
+        return f"[ -x {shlex.quote(f'{where}/{program}')} ]"
+
+    vpn, chosen = choice.module.vpn, choice.implementation
+    excuses: dict[str, list[str]] = {program: [] for program in vpn.binaries[:1]}
+    if chosen and chosen.program:
+        excuses = {chosen.program: []}
+    elif vpn.kernel and vpn.implementations and not chosen:  # it takes whichever the host has
+        in_kernel = f"has_module {vpn.kernel.module}"
+        excuses = {program: [f"! {in_kernel}"] for program in excuses}
+        excuses |= {program: [in_kernel] for program in vpn.kernel.fallback_binaries}
+    tests = {name: [" || ".join([holds(folder, name), *own])] for name, own in excuses.items()}
+    rivals = {o.bin_folder for o in others if o.bin_folder and o.module == choice.module} - {folder}
+    for rival, program in itertools.product(sorted(rivals), choice.programs):
+        tests.setdefault(program, []).append(
+            f"{holds(folder, program)} || ! {holds(rival, program)}"
+        )
+    return {f"{folder}/{name}": " && ".join(f"({t})" for t in own) for name, own in tests.items()}
 
 
 def _hub_conditions(choice: VpnChoice) -> dict[str, str]:

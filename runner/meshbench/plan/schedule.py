@@ -23,7 +23,7 @@ from meshbench.plan.options import MAX_TRIALS
 from meshbench.plan.presets import FEWEST_STARTS
 from meshbench.plan.request import Part, Request
 from meshbench.system.host import ItemT, ring
-from meshbench.workloads.base import Workload
+from meshbench.workloads.base import Needs, Workload
 from meshbench.workloads.registry import WORKLOADS
 
 _WORTH_A_START_SECONDS = 5
@@ -159,8 +159,9 @@ def _starts(
 
 def _groups(workloads: list[WorkloadChoice]) -> list[list[WorkloadChoice]]:
     """Those that share a start."""
-    together = [each for each in workloads if not each.workload.own_start]
-    return [*filter(None, [together]), *([each] for each in workloads if each.workload.own_start)]
+    together = [each for each in workloads if not each.workload.needs.has_own_start]
+    apart = ([each] for each in workloads if each.workload.needs.has_own_start)
+    return [*filter(None, [together]), *apart]
 
 
 def _by_mode(steps: list[Step]) -> list[list[Step]]:
@@ -183,7 +184,7 @@ def _with_the_start(steps: list[Step], vpn: VpnChoice, network: Network) -> list
     waiting, hold = mesh_seconds(vpn, network), vpn.module.vpn.handshake_hold if vpn.module else 0
     age, timed = 0.0, []  # of the mesh, since it last came together
     for step in steps:
-        if WORKLOADS[step.case.workload].kills_vpn:
+        if WORKLOADS[step.case.workload].needs is Needs.CRASH:
             waiting, age = waiting + max(0.0, hold - age), 0.0
         seconds = round(step.estimated_seconds + waiting, 2)
         timed.append(step.model_copy(update={"estimated_seconds": seconds}))

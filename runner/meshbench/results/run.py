@@ -77,6 +77,11 @@ class Run:
             if planned.position in attempts or planned.position not in needless:
                 yield self._result(planned, attempts.get(planned.position, []))
 
+    def result(self, planned: PlannedTrial) -> TrialResult:
+        """Of one trial, also while the run goes on."""
+        files = child(self.path, ATTEMPTS).glob(f"{planned.position:06}-*.json")
+        return self._result(planned, sorted(files, key=lambda file: int(file.name.split("-")[1])))
+
     def _attempt_files(self, left_out: list[str]) -> dict[int, list[Path]]:
         """By position in the plan, oldest first."""
         trials, attempts = self.manifest.plan.trials, defaultdict(list)
@@ -142,8 +147,8 @@ class Run:
                 outcome, reading = Outcome(status=Status.FAILED, reason=str(error)), None
                 continue
             attempts.append(attempt)
-            ruling = judge(attempt)
-            outcome, reading = ruling.outcome, ruling.reading
+            judged = judge(attempt)
+            outcome, reading = judged.outcome, judged.reading
         return TrialResult(planned, outcome, reading, attempts, files)
 
     def _read(self, file: Path, kind: type[RecordT]) -> RecordT:

@@ -26,7 +26,7 @@ done
 {UPTIME}
 """
 # Says which peer it is waiting for.
-_CALL_THE_ROLL = """
+_PING_ALL = """
 device=$1 own=$2; shift 2
 for peer; do
   echo "$peer"
@@ -79,13 +79,13 @@ class Contact:
         self.began = time.monotonic()
 
 
-class RollCall:
+class PingAll:
     """One job that ends when each of the targets has answered."""
 
     def __init__(self, source: Endpoint, targets: Sequence[Endpoint], seconds: float) -> None:
         self._targets = targets
         addresses = [target.address for target in targets]
-        command = shell(_CALL_THE_ROLL, source.interface, source.address, *addresses)
+        command = shell(_PING_ALL, source.interface, source.address, *addresses)
         self.job = source.host.start(command, deadline=seconds)
 
     @property

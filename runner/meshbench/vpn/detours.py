@@ -12,14 +12,16 @@ def detours(mesh: Mesh) -> list[Link]:
     return [
         link
         for link, straight in _probe(mesh).items()
-        if not (straight or mesh.crosses_centre(link))
+        if not (straight or mesh.overlay.crosses_centre(link))
     ]
 
 
 def shortcuts(mesh: Mesh) -> list[Link]:
     """The links that go straight, although the VPN is declared a star."""
     return [
-        link for link, straight in _probe(mesh).items() if straight and mesh.crosses_centre(link)
+        link
+        for link, straight in _probe(mesh).items()
+        if straight and mesh.overlay.crosses_centre(link)
     ]
 
 
@@ -29,9 +31,11 @@ def _probe(mesh: Mesh) -> dict[Link, bool]:
 
     def ping(link: Link) -> None:
         burst = ["-c", str(_PINGS), "-l", str(_PINGS), "-s", str(_PING_BYTES), "-W", "1"]
-        mesh.ends[link[0]].host.run(["ping", "-n", "-q", *burst, mesh.ends[link[1]].address])
+        mesh.overlay.ends[link[0]].host.run(
+            ["ping", "-n", "-q", *burst, mesh.overlay.ends[link[1]].address]
+        )
 
-    before, links = carried(), mesh.watched_links
+    before, links = carried(), mesh.overlay.watched_links
     in_parallel(ping, links)
     after = carried()
     return {link: after[link] - before[link] >= _PINGS * _PING_BYTES / 2 for link in links}

@@ -1,4 +1,4 @@
-"""One VPN across all hosts of a testbed: brought up, watched, and taken down again."""
+"""The lifecycle of a VPN that meshbench starts: brought up, watched, and taken down again."""
 
 import contextlib
 import itertools
@@ -17,14 +17,14 @@ from meshbench.rigs.rig import Testbed
 from meshbench.system.host import Host, in_parallel, last_lines, ring, wait_until
 from meshbench.system.scrubbing import Secrets
 from meshbench.system.transfer import send_files
-from meshbench.vpn.contact import ColdStart, Contact, Endpoint, RollCall
+from meshbench.vpn.contact import ColdStart, Contact, Endpoint, PingAll
 from meshbench.vpn.interfaces import read_interfaces
 from meshbench.vpn.keys import KeyRing, Keys, deployed_secrets
+from meshbench.vpn.overlay import Overlay
 
 CONNECT_SECONDS = 90
 _DIRECT_SECONDS = 30
 _ASKING_SECONDS = 0.5  # each time runs several programs on every host
-_MOST_HOSTS_ASKED_IN_PAIRS = 8
 _MODES = {False: 0o444, True: 0o555}  # by whether a file is executable
 
 
@@ -40,43 +40,21 @@ class Mesh:
     ) -> None:
         self.testbed = testbed
         self.is_behind_nat = bool(testbed.accesses)
-        # Behind NAT, the VPN decides whether to use it.
-        self.relay = testbed.hosts[0] if through_hub or self.is_behind_nat else None
-        # The hub of a star, which unlike a relay is also a member.
-        is_star = choice.is_star(len(testbed.hosts)) and not self.relay
-        self.centre = testbed.hosts[0] if is_star else None
+        hub = testbed.hosts[0]
+        relay = hub if through_hub or self.is_behind_nat else None
+        centre = hub if choice.is_star(len(testbed.hosts)) and not relay else None
+        self.overlay = Overlay(testbed, processes=self, relay=relay, centre=centre)
         self.cold_start: ColdStart | None = None  # how it came up behind NAT
         self.choice = choice
         self.keys: Keys | None = None
         self._key_ring = keys or KeyRing()
         self.secrets = Secrets()
-        self.ends: dict[str, Endpoint] = {}
         self.daemons: dict[str, Daemons] = {}
         self.data_plane: DataPlane = "none"
         self.disturbed = False  # a workload restarted part of it, so it has to mesh again
         self._meshed_at = 0.0
         # By ring link: how long after its later end was started the contact began, and the contact.
         self.first_contacts: dict[Link, tuple[float, Command]] = {}
-
-    @property
-    def links(self) -> list[Link]:
-        return list(itertools.permutations(self.ends, 2))
-
-    @property
-    def measured_hosts(self) -> list[str]:
-        """Those that can be an end of a trial."""
-        return [host.name for host in self.testbed.hosts if host is not self.relay]
-
-    @property
-    def watched_links(self) -> list[Link]:
-        """Every pair of those; in a large mesh, where asking about each takes minutes, its ring."""
-        hosts = self.measured_hosts
-        if len(hosts) <= _MOST_HOSTS_ASKED_IN_PAIRS:
-            return list(itertools.permutations(hosts, 2))
-        return ring(hosts) + ring(hosts[::-1])
-
-    def crosses_centre(self, link: Link) -> bool:
-        return self.centre is not None and self.centre.name not in link
 
     def up(self) -> None:
         """On the flat network. Raises HostError, after which `down` is still due."""
@@ -98,7 +76,9 @@ class Mesh:
         """Starts nothing. The bare link has its ends from here on."""
         if self.choice.module is None:
             for host in self.testbed.hosts:
-                self.ends[host.name] = self.ends.get(host.name) or self._await_end(host)
+                self.overlay.ends[host.name] = self.overlay.ends.get(host.name) or self._await_end(
+                    host
+                )
             return
         self._deploy(self.choice.module)
         for daemons in self.daemons.values():
@@ -106,7 +86,9 @@ class Mesh:
 
     def read_ends_again(self) -> None:
         """Some VPNs set the MTU after the address."""
-        self.ends = {name: self._await_end(end.host) for name, end in self.ends.items()}
+        self.overlay.ends = {
+            name: self._await_end(end.host) for name, end in self.overlay.ends.items()
+        }
 
     def find_end(self, host: Host, seconds: float) -> Endpoint | None:
         """Waits for its device to have an address."""
@@ -140,7 +122,7 @@ class Mesh:
         # The hub goes last: some clients take long to stop without their controller.
         in_parallel(remove, self.testbed.hosts[1:])
         remove(self.testbed.hosts[0])
-        self.daemons, self.ends, self.first_contacts = {}, {}, {}
+        self.daemons, self.overlay.ends, self.first_contacts = {}, {}, {}
 
     def start_on(self, host: str) -> None:
         """Raises HostError, with the end of the VPN's log."""
@@ -151,11 +133,11 @@ class Mesh:
 
     def await_mesh(self) -> None:
         """Wait until every host answers every other, and for a while until all do so directly."""
-        hosts = self.measured_hosts if self.is_behind_nat else list(self.ends)
+        hosts = self.overlay.measured_hosts if self.is_behind_nat else list(self.overlay.ends)
         # One way first: two handshakes that cross can cancel each other for seconds.
         self.await_answers(list(itertools.combinations(reversed(hosts), 2)))
         self.await_answers(list(itertools.combinations(hosts, 2)))
-        waiting = [] if self.relay else self.watched_links
+        waiting = [] if self.overlay.relay else self.overlay.watched_links
 
         def are_direct() -> bool:
             nonlocal waiting
@@ -180,23 +162,32 @@ class Mesh:
         while True:
             targets: dict[str, list[Endpoint]] = {}
             for source, target in links:
-                targets.setdefault(source, []).append(self.ends[target])
+                targets.setdefault(source, []).append(self.overlay.ends[target])
             seconds = max(1, deadline - time.monotonic())
-            calls = [RollCall(self.ends[name], ends, seconds) for name, ends in targets.items()]
+            calls = [
+                PingAll(self.overlay.ends[name], ends, seconds) for name, ends in targets.items()
+            ]
             if self._answers(calls, lambda: time.monotonic() < deadline and self._moved(links)):
                 return
 
     def contact(self, link: Link, role: str = "", seconds: float = CONNECT_SECONDS) -> Contact:
-        return Contact(self.ends[link[0]], self.ends[link[1]], seconds, role)
+        return Contact(self.overlay.ends[link[0]], self.overlay.ends[link[1]], seconds, role)
 
     def relayed(self, links: Sequence[Link]) -> list[Link]:
         """The links that the VPN itself does not call direct."""
 
         def ask(source: str) -> list[Link]:
-            own = (link for link in links if link[0] == source and not self.crosses_centre(link))
+            own = (
+                link
+                for link in links
+                if link[0] == source and not self.overlay.crosses_centre(link)
+            )
             return [link for link in own if not self._is_direct(link)]
 
         return [link for found in in_parallel(ask, self.daemons) for link in found]
+
+    def pids(self, host: str) -> list[int]:
+        return self.daemons[host].pids() if host in self.daemons else []
 
     def require_alive(self, *hosts: str) -> None:
         """On the named hosts, or on all."""
@@ -213,7 +204,7 @@ class Mesh:
         return self.secrets.scrubbed(text)
 
     def _deploy(self, module: Module) -> None:
-        may_use_deployed = self.choice.as_declared and not self.relay
+        may_use_deployed = self.choice.as_declared and not self.overlay.relay
         if may_use_deployed and (deployed := self.testbed.deployed_daemons(module)):
             self.daemons = deployed
             nodes = {name: daemons.node for name, daemons in deployed.items()}
@@ -228,7 +219,12 @@ class Mesh:
         ]
         stun = self.testbed.beacon.servers if self.testbed.beacon else None
         nodes = render_nodes(
-            module, self.choice.overrides, members, keys.shared.public, bool(self.relay), stun
+            module,
+            self.choice.overrides,
+            members,
+            keys.shared.public,
+            bool(self.overlay.relay),
+            stun,
         )
         folders, root = Folders.of(module.name), _root(module)
 
@@ -252,14 +248,16 @@ class Mesh:
     def _start(self) -> None:
         """One host after another: started together, some VPNs settle on a path through a third."""
         contacts: dict[Link, tuple[float, Contact]] = {}
-        timed = ring(self.measured_hosts[1:] if self.centre else self.measured_hosts)
+        timed = ring(
+            self.overlay.measured_hosts[1:] if self.overlay.centre else self.overlay.measured_hosts
+        )
         try:
             for host in self.testbed.hosts:
                 started = time.monotonic()
                 self.start_on(host.name)
-                self.ends[host.name] = self._await_end(host)
+                self.overlay.ends[host.name] = self._await_end(host)
                 for link in timed:
-                    if host.name in link and set(link) <= set(self.ends):
+                    if host.name in link and set(link) <= set(self.overlay.ends):
                         contact = self.contact(link, "first-contact")
                         contacts[link] = (contact.began - started, contact)
             self._answers([contact for _, contact in contacts.values()])
@@ -280,12 +278,14 @@ class Mesh:
 
     def _moved(self, links: Sequence[Link]) -> bool:
         """Reads their ends' addresses again, and no other host's, which may have dropped out."""
-        before = {name: self.ends[name] for link in links for name in link}
-        self.ends |= {name: self.find_end(end.host, 0) or end for name, end in before.items()}
-        return any(self.ends[name].address != end.address for name, end in before.items())
+        before = {name: self.overlay.ends[name] for link in links for name in link}
+        self.overlay.ends |= {
+            name: self.find_end(end.host, 0) or end for name, end in before.items()
+        }
+        return any(self.overlay.ends[name].address != end.address for name, end in before.items())
 
     def _answers(
-        self, calls: Sequence[Contact | RollCall], are_stale: Callable[[], bool] = lambda: False
+        self, calls: Sequence[Contact | PingAll], are_stale: Callable[[], bool] = lambda: False
     ) -> bool:
         """False if the calls were given up as stale."""
         try:
@@ -308,7 +308,7 @@ class Mesh:
         return True
 
     def _is_direct(self, link: Link) -> bool:
-        daemons, peer = self.daemons[link[0]], self.ends[link[1]]
+        daemons, peer = self.daemons[link[0]], self.overlay.ends[link[1]]
         if daemons.node.direct is None:
             return True
         probe = daemons.command(

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -24,6 +25,28 @@ MAX_SECONDS = 3600
 Seconds = Annotated[float, Field(ge=0.1, le=MAX_SECONDS)]
 CongestionControl = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,14}$")]
 SegmentSize = Annotated[int, Field(ge=536, le=9216)] | Literal["path"]
+
+
+class Needs(Enum):
+    """What a workload needs of the VPN that it measures."""
+
+    OVERLAY = auto()  # only that it is up, whoever started it
+    OWN_START = auto()  # a start that no other trial uses
+    COLD_START = auto()  # likewise, and that start is all that it measures
+    RESTART = auto()  # to stop it and start it again
+    CRASH = auto()  # to kill it, and to hold its return against its first start
+
+    @property
+    def has_own_start(self) -> bool:
+        return self in (Needs.OWN_START, Needs.COLD_START)
+
+    @property
+    def times_a_start(self) -> bool:
+        return self in (Needs.COLD_START, Needs.CRASH)
+
+    @property
+    def stops_the_vpn(self) -> bool:
+        return self in (Needs.RESTART, Needs.CRASH)
 
 
 class Options(BaseModel):
@@ -55,6 +78,8 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 
 class Workload(ABC, Generic[OptionsT]):
     name: ClassVar[str]
+    title: ClassVar[str] = ""  # in a report, if not its name
+    short_title: ClassVar[str] = ""  # in the terminal, where the title is too long
     description: ClassVar[str]
     options: type[OptionsT]
     # Any one of these sets of tools will do, and the first that all hosts have is used.
@@ -66,23 +91,18 @@ class Workload(ABC, Generic[OptionsT]):
     # "all": every link at once.
     # "members": from the second host to the third. "either-way": that and its reverse, in turn.
     links: ClassVar[Literal["one", "each", "all", "members", "either-way"]] = "one"
-    own_start: ClassVar[bool] = False  # each trial needs a start of the VPN to itself
-    reads_the_start: ClassVar[bool] = False  # one of its metrics is timed during the start
-    times_the_start: ClassVar[bool] = False  # and it measures nothing but that
+    needs: ClassVar[Needs] = Needs.OVERLAY
     when_unreachable: ClassVar[Mapping[str, float]] = {}  # what that finding itself says
     quick_link: ClassVar[int] = 0  # which link of the ring "one" means
     quick_case: ClassVar[int] = 0  # its one case in a quick run that names no workload
-    needs_vpn: ClassVar[bool] = False
-    kills_vpn: ClassVar[bool] = False
     restarted_share: ClassVar[float] = 0.0  # of a whole mesh's start, for estimates
     only_when_named: ClassVar[bool] = False
     events: ClassVar[Sequence[type[Event]]] = ()  # which the rig must be able to apply
     # Settings that change how long a trial takes and not what it measures, so make no variant.
     lengths: ClassVar[Sequence[str]] = ("duration", "warmup", "limit")
     verbatim: ClassVar[Sequence[str]] = ()  # settings whose letter case matters
-    # For a workload from another package: metrics of its own, and the one that ranks it.
-    metrics: ClassVar[Mapping[str, Metric]] = {}
-    headline: ClassVar[str] = ""
+    metrics: ClassVar[Mapping[str, Metric]] = {}  # those that no other workload has
+    headline: ClassVar[str | tuple[str, ...]] = ""  # what ranks it: the first that a cell has
 
     @abstractmethod
     def estimate(self, options: OptionsT) -> float:
@@ -101,7 +121,7 @@ class Workload(ABC, Generic[OptionsT]):
         return ""
 
     def suits_bare_link(self, options: OptionsT) -> bool:
-        return not self.needs_vpn
+        return not self.needs.stops_the_vpn
 
     def start_limit(self, options: OptionsT) -> float | None:
         """How long to wait for a start behind NAT, in place of what the module declares."""

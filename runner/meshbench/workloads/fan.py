@@ -29,8 +29,10 @@ class FanOptions(BulkOptions):
 
 class Fan(Workload[FanOptions]):
     name = "fan"
+    title = "Fan"
     description = "Total TCP throughput from one host to all others, back, and both at once"
     options = FanOptions
+    headline = "throughput"
     toolsets = ((IPERF3, PING, PYTHON),)
     cases = ({"direction": "out"}, {"direction": "in"}, {"direction": "both"})
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 60}}

@@ -10,7 +10,7 @@ from meshbench.network.path import Path
 from meshbench.system.host import Job, in_parallel
 from meshbench.system.tools import PYTHON
 from meshbench.vpn.contact import Endpoint
-from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.base import Needs, Options, Seconds, Workload
 from meshbench.workloads.support.output import (
     Amount,
     Count,
@@ -28,18 +28,20 @@ class FullMeshOptions(Options):
     limit: Seconds = 120
 
 
-class _RollCall(Printed):
+class _PingAll(Printed):
     peers: Count
     answers: list[Amount]  # seconds after it was ready
 
 
 class FullMesh(Workload[FullMeshOptions]):
     name = "full-mesh"
+    title = "Full mesh"
     description = "Time from starting the VPN on all hosts until each has heard from every other"
     options = FullMeshOptions
+    headline = "mesh_time"
+    needs = Needs.RESTART
     toolsets = ((PYTHON,),)
     links = "all"
-    needs_vpn = True
     restarted_share = 0.7
     only_when_named = True
 
@@ -58,7 +60,7 @@ class FullMesh(Workload[FullMeshOptions]):
 
         def call(end: Endpoint) -> tuple[Job, float]:
             peers = [other.address for other in scope.ends if other is not end]
-            probe = scope.probe(end, "roll_call", end.interface, *peers)
+            probe = scope.probe(end, "ping_all", end.interface, *peers)
             job = scope.start(end, _ROLE, probe, options.limit)
             scope.await_ready(job, _ROLE, job.output)
             return job, time.monotonic()
@@ -81,9 +83,7 @@ class FullMesh(Workload[FullMeshOptions]):
             pairs = (each.split("=") for each in str(attempt.facts["head_starts"]).split())
             head_starts = {host: float(seconds) for host, seconds in pairs}
             commands = {each.host: each for each in commands_of(attempt, _ROLE)}
-            calls = {
-                h: last_json_line(commands[h], "the roll call", _RollCall) for h in head_starts
-            }
+            calls = {h: last_json_line(commands[h], "the roll call", _PingAll) for h in head_starts}
         except (KeyError, ValueError) as error:
             raise TrialError(Status.FAILED, "the record lacks a host's roll call") from error
         times = sorted(t - head_starts[host] for host, call in calls.items() for t in call.answers)

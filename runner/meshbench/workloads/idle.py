@@ -15,7 +15,7 @@ from meshbench.network.path import Path
 from meshbench.system.host import Job, in_parallel
 from meshbench.system.tools import PYTHON
 from meshbench.vpn.contact import Endpoint
-from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.base import Needs, Options, Seconds, Workload
 from meshbench.workloads.support.output import (
     Amount,
     Count,
@@ -56,17 +56,21 @@ class _Usage(Printed):
 
 class Idle(Workload[IdleOptions]):
     name = "idle"
+    title = "At rest"
     description = "Traffic, CPU and memory of an unused mesh, and the time that it takes to wake"
     options = IdleOptions
+    headline = "idle_traffic"
+    needs = Needs.OWN_START
     toolsets = ((PYTHON,),)
     lengths = ("duration", "settle", "limit")
     links = "members"
-    own_start = True
-    needs_vpn = True
     only_when_named = True
 
     def nat(self, options: IdleOptions) -> str:
         return HOME
+
+    def suits_bare_link(self, options: IdleOptions) -> bool:
+        return False
 
     def estimate(self, options: IdleOptions) -> float:
         return max(options.settle + options.duration, 120 + _PAST_THE_TIMEOUT) + 1
@@ -75,21 +79,21 @@ class Idle(Workload[IdleOptions]):
         return WAITING
 
     def run(self, scope: TrialScope, options: IdleOptions) -> None:
-        mesh, fell_silent = scope.mesh, time.monotonic()
-        hub, *members = mesh.testbed.hosts
+        overlay, fell_silent = scope.overlay, time.monotonic()
+        hub, *members = overlay.testbed.hosts
         _rest(scope, fell_silent + options.settle)
-        watchers = in_parallel(lambda h: _watch(scope, mesh.ends[h.name], options), members)
+        watchers = in_parallel(lambda h: _watch(scope, overlay.ends[h.name], options), members)
         _rest(scope, time.monotonic() + options.duration)
         in_parallel(Job.stop, [job for jobs in watchers for job in jobs])
 
-        timeout = max((each.mapping_seconds for each in mesh.testbed.accesses), default=0)
+        timeout = max((each.mapping_seconds for each in overlay.testbed.accesses), default=0)
         _rest(scope, fell_silent + (timeout and timeout + _PAST_THE_TIMEOUT))
         scope.facts["silence"] = round(time.monotonic() - fell_silent)
         ends, interval = (scope.source, scope.target), meter_interval(scope.path)
         meter = PathMeter(scope.work_folder, ends, hub, options.limit, interval)
         scope.adopt(meter.job)
         while meter.read().first_reply is None and meter.clock < options.limit + _POLL_SECONDS:
-            meter.sleep_until(meter.clock + _POLL_SECONDS, mesh.require_alive)
+            meter.sleep_until(meter.clock + _POLL_SECONDS, overlay.require_alive)
 
     def parse(self, attempt: Attempt, options: IdleOptions) -> Reading:
         counted = {
@@ -116,20 +120,20 @@ class Idle(Workload[IdleOptions]):
 
 def _rest(scope: TrialScope, until: float) -> None:
     while (left := until - time.monotonic()) > 0:
-        scope.mesh.require_alive()
+        scope.overlay.require_alive()
         time.sleep(min(left, 2))
 
 
 def _watch(scope: TrialScope, end: Endpoint, options: IdleOptions) -> list[Job]:
     """Only the mesh's own hosts count: in the lab, no attempt to call home gets an answer."""
-    testbed = scope.mesh.testbed
+    testbed = scope.overlay.testbed
     others = [
         p for host in testbed.hosts if host is not end.host for p in host.placement.sends_from
     ]
     others += testbed.beacon.addresses if testbed.beacon else []
-    pids = scope.mesh.daemons[end.name].pids()
+    pids = scope.overlay.pids(end.name)
     commands = {
-        _COUNTER: scope.probe(end, "chatter", end.host.interface, ",".join(others)),
+        _COUNTER: scope.probe(end, "idle_counter", end.host.interface, ",".join(others)),
         _SAMPLER: scope.probe(end, "resources", f"every={options.duration / 5}", *pids),
     }
     deadline = options.duration + 4 * scope.patience

@@ -60,8 +60,11 @@ class LoadedLatencyOptions(BulkOptions):
 
 class LoadedLatency(Workload[LoadedLatencyOptions]):
     name = "loaded-latency"
+    title = "Latency under load"
+    short_title = "Loaded"
     description = "Round-trip time when idle, and under TCP load up, down and both ways"
     options = LoadedLatencyOptions
+    headline = ("rtt_p99", "rtt_p50")
     toolsets = ((PING, IPERF3, PYTHON),)
     cases = ({"load": "idle"}, {"load": "up"}, {"load": "down"}, {"load": "both"})
     quick_case = 1

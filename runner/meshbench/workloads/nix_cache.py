@@ -64,8 +64,11 @@ class NixCacheOptions(Options):
 
 class NixCache(Workload[NixCacheOptions]):
     name = "nix-cache"
+    title = "Nix cache"
+    short_title = "Nix"
     description = "Time to copy a Nix closure from another host's binary cache"
     options = NixCacheOptions
+    headline = "download_time"
     verbatim = ("path",)
     toolsets = ((NIX, NIX_SERVE, NGINX, PYTHON), (NIX, NGINX, PYTHON))
     presets = {

@@ -22,8 +22,11 @@ class ParallelOptions(BulkOptions):
 
 class Parallel(Workload[ParallelOptions]):
     name = "parallel"
+    title = "Parallel TCP"
+    short_title = "Parallel"
     description = "Total TCP throughput with every ring link loaded both ways"
     options = ParallelOptions
+    headline = "throughput"
     toolsets = ((IPERF3, PING, PYTHON),)
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 60}}
     links = "all"

@@ -35,8 +35,10 @@ class PingOptions(Options):
 
 class Ping(Workload[PingOptions]):
     name = "ping"
+    title = "Ping"
     description = "Round-trip time, jitter and loss on an idle link"
     options = PingOptions
+    headline = "rtt"
     toolsets = ((PING,),)
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 60, "interval": 0.2}}
     links = "each"

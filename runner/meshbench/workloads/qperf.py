@@ -52,6 +52,7 @@ class Qperf(Workload[QperfOptions]):
     name = "qperf"
     description = "TCP and UDP latency and bandwidth, by qperf"
     options = QperfOptions
+    headline = ("tcp_latency", "udp_latency", "throughput")
     toolsets = ((QPERF, IPTABLES, PING, PYTHON),)
     cases = ({}, {"protocol": "udp"})
     presets = {"standard": {"duration": 5}, "thesis": {"duration": 15}}
@@ -102,8 +103,8 @@ class Qperf(Workload[QperfOptions]):
             network.watch_datagrams(scope, seconds)
             bandwidth += ["--msg_size", str(size), "udp_bw"]
             if (cap := network.flood_cap_mbit(scope, size)) is not None:
-                scope.on_close(lambda: scope.mesh.testbed.apply(CapUplink(source.name, None)))
-                scope.mesh.testbed.apply(CapUplink(source.name, cap))
+                scope.on_close(lambda: scope.overlay.testbed.apply(CapUplink(source.name, None)))
+                scope.overlay.testbed.apply(CapUplink(source.name, cap))
         scope.facts["bandwidth_seconds"] = seconds
         with scope.sampling(deadline):
             scope.run(source, "bandwidth", bandwidth, deadline)

@@ -103,8 +103,10 @@ class _QlogEvent(Printed):
 
 class Quic(Workload[QuicOptions]):
     name = "quic"
+    title = "QUIC"
     description = "QUIC bandwidth, handshake time and time to first byte"
     options = QuicOptions
+    headline = "throughput"
     toolsets = (
         (NGTCP2_CLIENT, NGTCP2_SERVER, OPENSSL, PYTHON),
         (CURL, NGINX_HTTP3, OPENSSL, PYTHON),

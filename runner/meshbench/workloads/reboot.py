@@ -9,7 +9,7 @@ from meshbench.model.records import Attempt
 from meshbench.model.trial import Status
 from meshbench.system.host import Job, wait_until
 from meshbench.system.tools import PING
-from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.base import Needs, Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of, failure
 from meshbench.workloads.support.pings import clock_stepped, stepped_clock_error
 from meshbench.workloads.support.scope import TrialScope
@@ -26,10 +26,12 @@ class RebootOptions(Options):
 
 class Reboot(Workload[RebootOptions]):
     name = "reboot"
+    title = "Reboot"
     description = "Reboots a real host, and times its boot apart from the VPN's reconnection"
     options = RebootOptions
+    headline = "reconnect_time"
+    needs = Needs.RESTART
     toolsets = ((PING,),)
-    needs_vpn = True
     only_when_named = True
     events = (RebootHost,)
 
@@ -49,10 +51,10 @@ class Reboot(Workload[RebootOptions]):
         bare = keep_pinging(_BARE, source.host.interface, target.host.address)
         tunnel = keep_pinging(_TUNNEL, source.interface, target.address)
         scope.mesh.disturbed = True
-        scope.mesh.testbed.apply(RebootHost(target.name, options.boot_limit))
+        scope.overlay.testbed.apply(RebootHost(target.name, options.boot_limit))
 
         def is_back() -> bool:
-            scope.mesh.require_alive()
+            scope.overlay.require_alive()
             silence = _longest_silence(_answer_times(bare.output()))
             return bool(silence and _answers_after(silence, tunnel.output()))
 

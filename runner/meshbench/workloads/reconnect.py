@@ -9,7 +9,7 @@ from meshbench.model.trial import Status
 from meshbench.network.path import Path
 from meshbench.system.tools import PING
 from meshbench.vpn.contact import seconds_to_answer
-from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.base import Needs, Options, Seconds, Workload
 from meshbench.workloads.support.output import (
     command_of,
     commands_of,
@@ -25,13 +25,14 @@ class ReconnectOptions(Options):
 
 class Reconnect(Workload[ReconnectOptions]):
     name = "reconnect"
+    title = "Reconnect"
+    short_title = "Rejoin"
     description = "Time to first connection, and to recover after the VPN is killed on one host"
     options = ReconnectOptions
+    headline = "reconnect_time"
+    needs = Needs.CRASH
     toolsets = ((PING,),)
     quick_link = 1  # an ordinary host: the first one is also the controller
-    needs_vpn = True
-    kills_vpn = True
-    reads_the_start = True
     restarted_share = 0.3
 
     def estimate(self, options: ReconnectOptions) -> float:

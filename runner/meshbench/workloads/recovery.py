@@ -13,8 +13,9 @@ from meshbench.model.trial import DIRECT, Status
 from meshbench.network.path import Path
 from meshbench.system.host import Job, wait_until
 from meshbench.system.tools import PING, PYTHON
-from meshbench.workloads.base import Options, Seconds, Workload
-from meshbench.workloads.support.disruptions import STRIKES
+from meshbench.workloads.base import Needs, Seconds, Workload
+from meshbench.workloads.events.base import EventOptions
+from meshbench.workloads.events.registry import STRIKES
 from meshbench.workloads.support.output import (
     Amount,
     Printed,
@@ -31,15 +32,10 @@ _HOLD_SECONDS = 5  # of replies after it, to count as back
 _INTERVAL_SECONDS, _POLL_SECONDS = 0.045, 1.0
 _SMALL_MESSAGE, _FULL_SEGMENTS = 100, 4000
 _ETHERNET_MTU, _PING_HEADERS = 1500, {4: 28, 6: 48}
-_OWN_SETTINGS = {"duration": "outage", "mtu": "mtu-drop"}
-
-EventName = Literal["roam", "rebind", "outage", "controller-down", "udp-blocked", "mtu-drop"]
 
 
-class RecoveryOptions(Options):
-    event: EventName = "roam"
-    duration: Annotated[float, Field(ge=1, le=3600)] = 30
-    mtu: Annotated[int, Field(ge=576, le=1480)] = 1280
+class RecoveryOptions(EventOptions):
+    event: Literal[tuple(STRIKES)] = "roam"  # type: ignore[valid-type]
     limit: Seconds = 120
     spread: Annotated[float, Field(ge=0, le=3600)] = 30
 
@@ -47,8 +43,9 @@ class RecoveryOptions(Options):
     @classmethod
     def _without_other_events_settings(cls, given: dict[str, Any]) -> dict[str, Any]:
         """`recovery:duration=3` names all six events, and means one."""
-        event = given.get("event")
-        return {name: v for name, v in given.items() if _OWN_SETTINGS.get(name, event) == event}
+        strike = STRIKES.get(str(given.get("event")))
+        unused = EventOptions.model_fields.keys() - (strike.settings if strike else ())
+        return {name: value for name, value in given.items() if name not in unused}
 
 
 class _Echo(Printed):
@@ -57,54 +54,58 @@ class _Echo(Printed):
 
 class Recovery(Workload[RecoveryOptions]):
     name = "recovery"
+    title = "Recovery"
     description = "Time without replies after the network changes, and whether TCP lives through it"
     options = RecoveryOptions
+    headline = "downtime"
+    needs = Needs.OWN_START
     toolsets = ((PYTHON, PING),)
     cases = tuple({"event": event} for event in STRIKES)
     lengths = ("limit", "spread")
     links = "members"
-    own_start = True
     only_when_named = True
 
     def nat(self, options: RecoveryOptions) -> str:
         return STRIKES[options.event].nat
 
     def suits_bare_link(self, options: RecoveryOptions) -> bool:
-        return options.event != "controller-down"
+        return not STRIKES[options.event].needs_vpn
 
     def estimate(self, options: RecoveryOptions) -> float:
-        waits = {"outage": options.duration + 10, "controller-down": options.limit}
-        usual = options.limit / 2
-        return _LEAD_SECONDS + options.spread / 2 + waits.get(options.event, usual) + _HOLD_SECONDS
+        strike = STRIKES[options.event]
+        wait = options.limit if strike.may_bite_late else options.limit / 2
+        if outage := strike.seconds(options):
+            wait = outage + 10
+        return _LEAD_SECONDS + options.spread / 2 + wait + _HOLD_SECONDS
 
     def demand(self, options: RecoveryOptions, path: Path) -> Demand:
         return WAITING
 
     def run(self, scope: TrialScope, options: RecoveryOptions) -> None:
-        strike = STRIKES[options.event](scope, options.mtu)
+        strike = STRIKES[options.event](scope, options)
         if refusal := strike.refusal():
             raise TrialError(Status.UNSUPPORTED, refusal)
-        source, is_full_size = scope.source, options.event == "mtu-drop"
+        source, is_full_size = scope.source, strike.needs_full_packets
         full_size = min(source.mtu, _ETHERNET_MTU) - _PING_HEADERS[source.family]
         size = scope.facts["probe_bytes"] = full_size if is_full_size else PROBE_BYTES
-        outage = options.duration * (options.event == "outage")
+        outage = strike.seconds(options)
         longest = options.spread + 2 * (outage + options.limit) + 4 * scope.patience
-        caller = _converse(scope, _FULL_SEGMENTS if is_full_size else _SMALL_MESSAGE, longest)
+        caller = _start_echo(scope, _FULL_SEGMENTS if is_full_size else _SMALL_MESSAGE, longest)
         called = time.monotonic()
-        hub = scope.mesh.testbed.hosts[0]
+        hub = scope.overlay.testbed.hosts[0]
         interval = scope.path.unqueued_interval(_INTERVAL_SECONDS, size)
         meter = PathMeter(scope.work_folder, (source, scope.target), hub, longest, interval, size)
         scope.adopt(meter.job)
         scope.facts["caller_offset"] = round(called - meter.began, 3)
 
         wait = _LEAD_SECONDS + scope.chance.uniform(0, options.spread)
-        meter.sleep_until(wait, scope.mesh.require_alive)
+        meter.sleep_until(wait, scope.overlay.require_alive)
         strike.look()
         struck = since = scope.facts["struck_at"] = round(meter.clock, 3)
         strike.strike()
         scope.facts["proof"] = strike.prove()
         if outage:
-            meter.sleep_until(struck + outage, scope.mesh.require_alive)
+            meter.sleep_until(struck + outage, scope.overlay.require_alive)
             since = meter.clock
             strike.heal()
         scope.facts["timed_from"] = round(since, 3)
@@ -145,11 +146,11 @@ class Recovery(Workload[RecoveryOptions]):
         return reading
 
 
-def _converse(scope: TrialScope, message_bytes: int, seconds: float) -> Job:
+def _start_echo(scope: TrialScope, message_bytes: int, seconds: float) -> Job:
     source, target, port = scope.source, scope.target, scope.work_folder.port()
-    listen = scope.probe(target, "conversation", "listen", target.address, port, 0)
+    listen = scope.probe(target, "tcp_echo", "listen", target.address, port, 0)
     scope.serve(target, "TCP listener", listen, ("tcp", port), seconds)
-    call = scope.probe(source, "conversation", "call", target.address, port, message_bytes)
+    call = scope.probe(source, "tcp_echo", "call", target.address, port, message_bytes)
     caller = scope.start(source, _CALLER, call, seconds)
     scope.await_ready(caller, _CALLER, lambda: caller.output().startswith("ready"))
     return caller
@@ -158,12 +159,11 @@ def _converse(scope: TrialScope, message_bytes: int, seconds: float) -> Job:
 def _await_recovery(
     scope: TrialScope, meter: PathMeter, since: float, options: RecoveryOptions
 ) -> float | None:
-    """Without its controller a VPN may carry on for a while, so that is watched to the end."""
     deadline = since + options.limit
-    if options.event == "controller-down":
-        meter.sleep_until(deadline, scope.mesh.require_alive)
+    if STRIKES[options.event].may_bite_late:
+        meter.sleep_until(deadline, scope.overlay.require_alive)
     while True:
-        meter.sleep_until(meter.clock + _POLL_SECONDS, scope.mesh.require_alive)
+        meter.sleep_until(meter.clock + _POLL_SECONDS, scope.overlay.require_alive)
         seen = meter.read()
         back, silences = _back_at(seen, since, options.limit), seen.silences(since)
         if back is not None or (silences and silences[-1][1] > deadline):

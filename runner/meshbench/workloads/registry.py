@@ -1,47 +1,57 @@
 """Every workload by its name: meshbench's own, and those that other packages register."""
 
-from collections.abc import Container
+import pkgutil
+from collections.abc import Container, Iterable
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from meshbench.catalog.loading import NAME_RULE, is_valid_name
 from meshbench.model.errors import MissingRequirementError
-from meshbench.model.metrics import HEADLINE_METRICS, METRICS
+from meshbench.model.metrics import METRICS, metric_info
 from meshbench.workloads.base import Workload
-from meshbench.workloads.fan import Fan
-from meshbench.workloads.full_mesh import FullMesh
-from meshbench.workloads.idle import Idle
-from meshbench.workloads.loaded_latency import LoadedLatency
-from meshbench.workloads.nix_cache import NixCache
-from meshbench.workloads.parallel import Parallel
-from meshbench.workloads.ping import Ping
-from meshbench.workloads.qperf import Qperf
-from meshbench.workloads.quic import Quic
-from meshbench.workloads.reboot import Reboot
-from meshbench.workloads.reconnect import Reconnect
-from meshbench.workloads.recovery import Recovery
-from meshbench.workloads.rist import Rist
-from meshbench.workloads.tcp import Tcp
-from meshbench.workloads.transfer import FreshDownload
-from meshbench.workloads.traversal import NatTraversal
-from meshbench.workloads.udp import Udp
 
 ENTRY_POINTS = "meshbench.workloads"
 
-_OWN = (Ping, Tcp, FreshDownload, Udp, Parallel, Fan, Quic, Qperf, Rist, NixCache, LoadedLatency)
-_OWN_RESTARTING = (Reconnect, FullMesh, Reboot, NatTraversal, Recovery, Idle)
+_OWN = (
+    "ping:Ping",
+    "tcp:Tcp",
+    "transfer:FreshDownload",
+    "udp:Udp",
+    "parallel:Parallel",
+    "fan:Fan",
+    "loaded_latency:LoadedLatency",
+    "quic:Quic",
+    "qperf:Qperf",
+    "rist:Rist",
+    "nix_cache:NixCache",
+    "reconnect:Reconnect",
+    "full_mesh:FullMesh",
+    "reboot:Reboot",
+    "traversal:NatTraversal",
+    "recovery:Recovery",
+    "idle:Idle",
+)
 
 
 def load_workloads() -> dict[str, Workload[Any]]:
-    """In running order: those that disturb the VPN come last."""
-    own: list[Workload[Any]] = [kind() for kind in (*_OWN, *_OWN_RESTARTING)]
-    found = {workload.name: workload for workload in own}
+    """In running order: those that stop the VPN come last."""
+    own = [pkgutil.resolve_name(f"meshbench.workloads.{name}")() for name in _OWN]
+    found: dict[str, Workload[Any]] = {workload.name: workload for workload in own}
     for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
-        found[entry.name] = workload = _load(entry, taken=found)
+        found[entry.name] = _load(entry, taken=found)
+    for workload in found.values():
         METRICS.update({**workload.metrics, **METRICS})
-        if workload.headline:
-            HEADLINE_METRICS[workload.name] = (workload.headline,)
-    return dict(sorted(found.items(), key=lambda item: item[1].needs_vpn))
+    return dict(sorted(found.items(), key=lambda item: item[1].needs.stops_the_vpn))
+
+
+def headline_metric(workload: str, measured: Iterable[str]) -> str:
+    """What a workload is ranked by, given the metrics that have values."""
+    names, declared = list(measured), WORKLOADS[workload].headline if workload in WORKLOADS else ""
+    usual = list(filter(None, [declared] if isinstance(declared, str) else declared))
+    if usual[:1] == ["throughput"] and "throughput_forward" in names:
+        return "throughput_forward"  # unlike the sum, it can be held against the link's rate
+    ranked = [name for name in names if metric_info(name).better]
+    return next(iter([name for name in usual if name in names] + ranked + names + usual), "")
 
 
 def _load(entry: EntryPoint, taken: Container[str]) -> Workload[Any]:

@@ -96,8 +96,11 @@ class _Report(Printed):
 
 class Rist(Workload[RistOptions]):
     name = "rist"
+    title = "RIST video"
+    short_title = "RIST"
     description = "Share of a constant-rate video that librist delivers"
     options = RistOptions
+    headline = "delivered"
     toolsets = ((RIST_SENDER, RIST_RECEIVER, FFMPEG, PYTHON),)
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30, "payload": 1316}}
 

@@ -30,8 +30,10 @@ class TcpOptions(BulkOptions):
 
 class Tcp(Workload[TcpOptions]):
     name = "tcp"
+    title = "TCP"
     description = "TCP throughput on one link, with retransmits and windows"
     options = TcpOptions
+    headline = "throughput"
     toolsets = ((IPERF3, PING, PYTHON),)
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30, "direction": "both"}}
     links = "each"

@@ -46,8 +46,11 @@ class _Fetched(Printed):
 
 class FreshDownload(Workload[TransferOptions]):
     name = "transfer"
+    title = "Download"
+    short_title = "Fetch"
     description = "Time to fetch 100 kB, 1 MB and 10 MB on a fresh TCP connection"
     options = TransferOptions
+    headline = "download_time"
     toolsets = ((PYTHON,),)
     cases = ({"megabytes": 0.1}, {"megabytes": 1}, {"megabytes": 10})
     quick_case = 1

@@ -9,7 +9,7 @@ from meshbench.model.records import Attempt
 from meshbench.model.trial import DIRECT, Status
 from meshbench.network.path import Path
 from meshbench.system.tools import PYTHON
-from meshbench.workloads.base import Options, Seconds, Workload
+from meshbench.workloads.base import Needs, Options, Seconds, Workload
 from meshbench.workloads.support.output import command_of, failure, number_fact
 from meshbench.workloads.support.path_meter import METER, Metered
 from meshbench.workloads.support.scope import TrialScope
@@ -23,12 +23,13 @@ class TraversalOptions(Options):
 
 class NatTraversal(Workload[TraversalOptions]):
     name = "traversal"
+    title = "NAT traversal"
     description = "From a cold start behind NAT: whether it connects, directly, and how soon"
     options = TraversalOptions
+    headline = "direct"
+    needs = Needs.COLD_START
     toolsets = ((PYTHON,),)
     links = "either-way"
-    own_start = True
-    reads_the_start = times_the_start = True
     only_when_named = True
     when_unreachable = {"connected": 0, "direct": 0}
 

@@ -45,8 +45,10 @@ class UdpOptions(BulkOptions):
 
 class Udp(Workload[UdpOptions]):
     name = "udp"
+    title = "UDP"
     description = "UDP goodput, loss and jitter, at a set rate and as a flood"
     options = UdpOptions
+    headline = "throughput"
     toolsets = ((replace(IPERF3, oldest="3.11"), IPTABLES, PYTHON),)
     cases = ({}, {"rate": "flood"})
     presets = {"standard": {"duration": 10}, "thesis": {"duration": 30}}

@@ -1,12 +1,16 @@
 """The parts of the thesis's JSON files that are read. Everything else in them is ignored."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field
 
 from meshbench_analysis.readers.iperf3_cpu import ToolCpu
 
 Amount = Annotated[float, Field(ge=0, le=1e18, strict=True)]
+
+
+def _at(first: str, *path: str | int, **rules: Any) -> Any:
+    return Field(validation_alias=AliasPath(first, *path), **rules)
 
 
 class Meta(BaseModel):
@@ -47,37 +51,21 @@ class Received(BaseModel):
     jitter_ms: Amount | None = None
 
 
-class Windows(BaseModel):
-    max_snd_cwnd: Amount | None = None
-    max_snd_wnd: Amount | None = None
-
-
-class EndStream(BaseModel):
-    sender: Windows = Windows()
-
-
 class Iperf3End(BaseModel):
     sum_sent: Sent
     sum_received: Received
     sum_sent_bidir_reverse: Sent | None = None
     sum_received_bidir_reverse: Received | None = None
-    streams: list[EndStream] = []
+    max_snd_cwnd: Amount | None = _at("streams", 0, "sender", "max_snd_cwnd", default=None)
+    max_snd_wnd: Amount | None = _at("streams", 0, "sender", "max_snd_wnd", default=None)
     cpu_utilization_percent: ToolCpu = ToolCpu()
 
 
-class Socket(BaseModel):
-    local_host: str = ""
-
-
-class Timestamp(BaseModel):
-    timesecs: Annotated[int, Field(ge=0, lt=2**33)] | None = None
-
-
 class Iperf3Start(BaseModel):
-    connected: list[Socket] = []
+    local_host: str = _at("connected", 0, "local_host", default="")
     version: str = ""
     system_info: str = ""
-    timestamp: Timestamp = Timestamp()
+    seconds: int | None = _at("timestamp", "timesecs", default=None, ge=0, lt=2**33)
     tcp_mss_default: Amount | None = None
     sndbuf_actual: int | None = None
 
@@ -117,7 +105,7 @@ class ParallelResult(BaseModel):
 
 class Stat(BaseModel):
     average: Amount
-    min: Amount | None = None
+
     max: Amount | None = None
 
 
@@ -135,27 +123,15 @@ class QuicResult(BaseModel):
     conn_time_ms: Stat
 
 
-class Download(BaseModel):
-    mean: Amount
-
-
 class Hyperfine(BaseModel):
-    results: Annotated[list[Download], Field(min_length=1)]
+    mean: Amount = _at("results", 0, "mean")
 
 
-class RistEncoding(BaseModel):
-    bitrate_kbps: Stat
-
-
-class RistNetwork(BaseModel):
-    quality: Stat
-    rtt_ms: Stat
-    bitrate_bps: Stat
-
-
-class RistResult(BaseModel):
-    encoding: RistEncoding
-    network: RistNetwork
+class Rist(BaseModel):
+    offered_kbps: Amount = _at("encoding", "bitrate_kbps", "average")
+    quality: Amount = _at("network", "quality", "average")
+    rtt_ms: Amount = _at("network", "rtt_ms", "average")
+    received_bps: Amount = _at("network", "bitrate_bps", "average")
 
 
 class Reached(BaseModel):
@@ -197,31 +173,19 @@ class TimingBreakdown(BaseModel):
     phases: list[Phase]
 
 
-class Cpu(BaseModel):
-    vendor_name: str
-    model: int
-    cores: int
-    siblings: int
-
-
-class Memory(BaseModel):
-    total_gb: Amount
-
-
 class Controller(BaseModel):
     driver: str
 
 
 class MachineHardware(BaseModel):
     machine_name: str
-    cpu: Cpu
-    memory: Memory
+    vendor: str = _at("cpu", "vendor_name")
+    model: int = _at("cpu", "model")
+    cores: int = _at("cpu", "cores")
+    threads: int = _at("cpu", "siblings")
+    memory_gb: Amount = _at("memory", "total_gb")
     network_controllers: list[Controller] = []
 
 
-class Machines(BaseModel):
-    machines: list[MachineHardware]
-
-
 class Hardware(BaseModel):
-    data: Machines
+    machines: list[MachineHardware] = _at("data", "machines")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from meshbench.results.files import UnreadableFileError, read_json
-from meshbench_analysis.text import listed, one_line
+from meshbench_analysis.data.text import listed, one_line
 
 PROFILES = ("baseline", "low", "medium", "high")
 PARALLEL = "parallel_tcp_iperf3.json"
@@ -59,6 +59,10 @@ def looks_like_result(file: Path) -> bool:
         return isinstance(read_json(file), dict)
     except UnreadableFileError:
         return True
+
+
+def is_thesis_run(path: Path) -> bool:
+    return any(candidates(path))
 
 
 def candidates(run: Path) -> Iterator[Folder]:

@@ -15,26 +15,12 @@ from meshbench.model.settings import spell_settings
 from meshbench.model.trial import ALL_HOSTS, BARE_LINK, Cause, Outcome, Status, Trial
 from meshbench.model.validation import ModelT, explain
 from meshbench.results.files import UnreadableFileError, child, read_json, validated
-from meshbench_analysis.campaign import (
-    MEASURING,
-    RTP_HEADER,
-    SETTING_UP,
-    WAITING,
-    Campaign,
-    Observation,
-    VpnInfo,
-)
-from meshbench_analysis.profile_words import known_by_name
+from meshbench_analysis.data.campaign import MEASURING, SETTING_UP, WAITING, Campaign, VpnInfo
+from meshbench_analysis.data.profile_words import known_by_name
+from meshbench_analysis.data.text import counted, one_line
+from meshbench_analysis.data.trials import Observation
 from meshbench_analysis.readers.thesis import documents, tests
-from meshbench_analysis.readers.thesis.layout import (
-    PARALLEL,
-    PROFILES,
-    Folder,
-    FolderTree,
-    candidates,
-    host_of,
-)
-from meshbench_analysis.text import counted, one_line
+from meshbench_analysis.readers.thesis.layout import PARALLEL, PROFILES, Folder, FolderTree, host_of
 
 TITLES = {
     title.casefold(): title
@@ -55,52 +41,37 @@ class _Test:
     settings: dict[str, str]  # where they differ from the quick preset's
     model: type[BaseModel]
     judge: Callable[[Observation, Any], None]
-    enveloped: bool = True
-    datagram: int | None = None  # the UDP payload that the tool sends whatever the path
+    datagram: int | None = (
+        None  # the UDP payload, RTP included, that the tool sends whatever the path
+    )
+
+    @property
+    def enveloped(self) -> bool:
+        return self.model is not documents.ConnectionTimings
 
     @property
     def unusual(self) -> dict[str, str]:
         return self.settings | {"impair": "batches"}  # netem sat on the sender
 
 
+def _timing(workload: str, metric: str) -> _Test:
+    judge = partial(tests.connection, metric=metric)
+    return _Test(workload, {}, documents.ConnectionTimings, judge)
+
+
+_BOTH = {"direction": "both"}
 _TESTS = {
-    "tcp_iperf3.json": _Test("tcp", {"direction": "both"}, documents.Iperf3, tests.tcp),
-    "udp_iperf3.json": _Test(
-        "udp", {"direction": "both", "rate": "flood"}, documents.Iperf3, tests.udp
-    ),
+    "tcp_iperf3.json": _Test("tcp", _BOTH, documents.Iperf3, tests.tcp),
+    "udp_iperf3.json": _Test("udp", _BOTH | {"rate": "flood"}, documents.Iperf3, tests.udp),
     "ping.json": _Test("ping", {"interval": "0.2"}, documents.PingResult, tests.ping),
-    "qperf.json": _Test(
-        "quic", {"connections": "8"}, documents.QuicResult, tests.quic, datagram=1280
-    ),
+    "qperf.json": _Test("quic", {"connections": "8"}, documents.QuicResult, tests.quic, 1280),
     "nix_cache.json": _Test("nix-cache", {"paths": "370"}, documents.Hyperfine, tests.nix_cache),
-    "rist_stream.json": _Test(
-        "rist",
-        {"payload": "1316"},
-        documents.RistResult,
-        tests.rist,
-        datagram=1316 + RTP_HEADER,
-    ),
-    "connection_timings.json": _Test(
-        "reconnect",
-        {},
-        documents.ConnectionTimings,
-        partial(tests.connection, metric="connect_time"),
-        enveloped=False,
-    ),
-    "reboot_connection_timings.json": _Test(
-        "reboot",
-        {},
-        documents.ConnectionTimings,
-        partial(tests.connection, metric="reconnect_time"),
-        enveloped=False,
-    ),
+    "rist_stream.json": _Test("rist", {"payload": "1316"}, documents.Rist, tests.rist, 1328),
+    "connection_timings.json": _timing("reconnect", "connect_time"),
+    "reboot_connection_timings.json": _timing("reboot", "reconnect_time"),
 }
 UNUSUAL = {test.workload: test.unusual for test in _TESTS.values()}
 UNUSUAL["parallel"] = {"impair": "batches"}  # both directions at once is its default
-
-
-def is_at(path: Path) -> bool:
-    return next(candidates(path), None) is not None
 
 
 def read(path: Path, name: str) -> Campaign:
@@ -253,7 +224,7 @@ class _Reader:
 
     def _learn_surroundings(self, each: Observation, document: documents.Iperf3) -> None:
         start, campaign = document.start, self.campaign
-        self.times += filter(None, [start.timestamp.timesecs])
+        self.times += filter(None, [start.seconds])
         host = campaign.hosts[each.trial.source]
         if kernel := re.match(r"Linux \S+ (\S+)", start.system_info):
             host.setdefault("Kernel", kernel[1])
@@ -264,8 +235,8 @@ class _Reader:
         self.send_buffers.update(filter(None, [start.sndbuf_actual]))
         mtus = [stream.pmtu for step in document.intervals for stream in step.streams]
         vpn = campaign.vpns[each.trial.vpn]
-        if vpn.mtu is None and any(mtus) and start.connected:
-            family = 6 if ":" in start.connected[0].local_host else 4
+        if vpn.mtu is None and any(mtus) and start.local_host:
+            family = 6 if ":" in start.local_host else 4
             campaign.vpns[each.trial.vpn] = replace(vpn, mtu=max(filter(None, mtus)), family=family)
 
     def _explain_by_mtu(self) -> None:
@@ -299,11 +270,11 @@ class _Reader:
     def _read_hardware(self) -> None:
         file = child(child(self.campaign.path, "General"), "hardware.json")
         hardware = self._optional(file, documents.Hardware)
-        for machine in hardware.data.machines if hardware else []:
-            cpu, host = machine.cpu, self.campaign.hosts.get(machine.machine_name.casefold(), {})
-            host["CPU"] = f"{cpu.vendor_name} model {cpu.model}"
-            host["Cores"] = f"{cpu.cores} ({cpu.siblings} threads)"
-            host["Memory"] = f"{machine.memory.total_gb:g} GiB"
+        for machine in hardware.machines if hardware else []:
+            host = self.campaign.hosts.get(machine.machine_name.casefold(), {})
+            host["CPU"] = f"{machine.vendor} model {machine.model}"
+            host["Cores"] = f"{machine.cores} ({machine.threads} threads)"
+            host["Memory"] = f"{machine.memory_gb:g} GiB"
             host["Network driver"] = ", ".join(nic.driver for nic in machine.network_controllers)
 
     def _optional(self, file: Path, model: type[ModelT]) -> ModelT | None:

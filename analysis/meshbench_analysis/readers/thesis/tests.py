@@ -6,14 +6,14 @@ Each function fills in an observation that starts out as ok.
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from meshbench.model.trial import Cause, Outcome, Status
-from meshbench_analysis.campaign import Curve, Observation
+from meshbench_analysis.data.text import listed, number
+from meshbench_analysis.data.trials import Curve, Observation
 from meshbench_analysis.readers.thesis import documents
-from meshbench_analysis.text import listed, number
 
 PING_RUNS = 3
 NO_OUTPUT = "the harness raised an exception and kept no output"
@@ -28,19 +28,11 @@ def refuse(each: Observation, status: Status, reason: str, cause: Cause | None =
 
 def tcp(each: Observation, document: documents.Iperf3) -> None:
     end, mss = document.end, document.start.tcp_mss_default
-    windows = end.streams[0].sender if end.streams else documents.Windows()
-    _keep(
-        each,
-        {
-            **_received([end]),
-            "offered_rate": end.sum_sent.bits_per_second / 1e6,
-            "retransmits": end.sum_sent.retransmits,
-            "retransmit_rate": _retransmit_rate([(end.sum_sent, mss)]),
-            "max_cwnd": windows.max_snd_cwnd and windows.max_snd_cwnd / 1024,
-            "max_send_window": windows.max_snd_wnd and windows.max_snd_wnd / 1024,
-            "mss": mss,
-        },
-    )
+    _keep(each, **_received([end]), offered_rate=end.sum_sent.bits_per_second / 1e6)
+    rate = _retransmit_rate([(end.sum_sent, mss)])
+    cwnd, window = (size and size / 1024 for size in (end.max_snd_cwnd, end.max_snd_wnd))
+    _keep(each, retransmits=end.sum_sent.retransmits, retransmit_rate=rate)
+    _keep(each, max_cwnd=cwnd, max_send_window=window, mss=mss)
     each.as_recorded["throughput_forward"] = each.metrics["offered_rate"]
     if not end.sum_sent.bytes:
         each.as_recorded["retransmit_rate"] = 0.0
@@ -49,16 +41,9 @@ def tcp(each: Observation, document: documents.Iperf3) -> None:
 
 
 def udp(each: Observation, document: documents.Iperf3) -> None:
-    received = document.end.sum_received
-    _keep(
-        each,
-        {
-            **_received([document.end]),
-            "offered_rate": document.end.sum_sent.bits_per_second / 1e6,
-            "loss": received.lost_percent,
-            "jitter": received.jitter_ms,
-        },
-    )
+    end = document.end
+    _keep(each, **_received([end]), offered_rate=end.sum_sent.bits_per_second / 1e6)
+    _keep(each, loss=end.sum_received.lost_percent, jitter=end.sum_received.jitter_ms)
     _finish_iperf3(each, document)
 
 
@@ -74,14 +59,9 @@ def parallel(each: Observation, document: documents.ParallelResult, ring: Sequen
             if flow
         ]
         counts = [flow.retransmits for flow, _ in senders]
-        _keep(
-            each,
-            {
-                **_received(ends),
-                "retransmits": None if None in counts else sum(filter(None, counts)),
-                "retransmit_rate": _retransmit_rate(senders),
-            },
-        )
+        resent = None if None in counts else sum(filter(None, counts))
+        rate = _retransmit_rate(senders)
+        _keep(each, **_received(ends), retransmits=resent, retransmit_rate=rate)
         sent = math.fsum(end.sum_sent.bits_per_second for end in ends)
         each.as_recorded["throughput_forward"] = sent / 1e6
         for pair in pairs:
@@ -95,16 +75,9 @@ def ping(each: Observation, document: documents.PingResult) -> None:
     if not document.rtt_avg_ms.average:
         refuse(each, Status.FAILED, "no run of ping got a reply")
         return
-    _keep(
-        each,
-        {
-            "rtt": document.rtt_avg_ms.average,
-            "rtt_min": document.rtt_min_ms.average,
-            "rtt_max": document.rtt_max_ms.average,
-            "jitter": document.rtt_mdev_ms.average,
-            "loss": loss.average,
-        },
-    )
+    rtt, least, most = document.rtt_avg_ms, document.rtt_min_ms, document.rtt_max_ms
+    _keep(each, rtt=rtt.average, rtt_min=least.average, rtt_max=most.average)
+    _keep(each, jitter=document.rtt_mdev_ms.average, loss=loss.average)
     if loss.max == 100:
         each.lost_runs = max(1, int(loss.average * PING_RUNS / 100 + 1e-6))
         del each.metrics["loss"]
@@ -112,35 +85,23 @@ def ping(each: Observation, document: documents.PingResult) -> None:
 
 
 def quic(each: Observation, document: documents.QuicResult) -> None:
-    _keep(
-        each,
-        {
-            "throughput": document.total_bandwidth_mbps.average,
-            # The harness wrote zeros for a list without samples.
-            "handshake": document.conn_time_ms.average or None,
-            "ttfb": document.ttfb_ms.average or None,
-        },
-    )
+    # The harness wrote zeros for a list without samples.
+    handshake, ttfb = document.conn_time_ms.average or None, document.ttfb_ms.average or None
+    _keep(each, throughput=document.total_bandwidth_mbps.average, handshake=handshake, ttfb=ttfb)
     if not document.total_bandwidth_mbps.average:
         refuse(each, Status.STALLED, "the client received no bytes")
 
 
 def nix_cache(each: Observation, document: documents.Hyperfine) -> None:
-    _keep(each, {"download_time": document.results[0].mean})
-    if not document.results[0].mean:
+    _keep(each, download_time=document.mean)
+    if not document.mean:
         refuse(each, Status.INVALID, "the download took no time, so nothing was copied")
 
 
-def rist(each: Observation, document: documents.RistResult) -> None:
-    _keep(
-        each,
-        {
-            "quality": document.network.quality.average,
-            "rtt": document.network.rtt_ms.average or None,
-            "offered_rate": document.encoding.bitrate_kbps.average / 1e3 or None,
-        },
-    )
-    if not document.network.bitrate_bps.average:
+def rist(each: Observation, document: documents.Rist) -> None:
+    offered = document.offered_kbps / 1e3 or None
+    _keep(each, quality=document.quality, rtt=document.rtt_ms or None, offered_rate=offered)
+    if not document.received_bps:
         refuse(each, Status.STALLED, "the receiver got no bytes")
 
 
@@ -183,9 +144,9 @@ def _iperf3_message(output: str) -> str:
     return re.sub(r" - .*(?=:)", "", message)
 
 
-def _keep(each: Observation, values: Mapping[str, object]) -> None:
+def _keep(each: Observation, **values: float | None) -> None:
     for metric, value in values.items():
-        if isinstance(value, int | float):
+        if value is not None:
             each.metrics[metric] = each.as_recorded[metric] = value
         else:
             each.unavailable[metric] = "the file does not record it"

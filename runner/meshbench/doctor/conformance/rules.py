@@ -14,6 +14,7 @@ from meshbench.doctor.conformance.remains import processes_and_files
 from meshbench.model.errors import HostError
 from meshbench.rigs.rig import Testbed
 from meshbench.vpn.builds import identify_build
+from meshbench.vpn.detours import detours
 from meshbench.vpn.leftovers import Baseline
 from meshbench.vpn.mesh import Mesh
 
@@ -21,6 +22,8 @@ RuleStatus = Literal["passed", "failed", "not checked", "not declared"]
 
 # Long enough for what a daemon does at start, also if it meshed at once.
 _SHORTEST_WATCH_SECONDS = 3
+# A run repeats a failed start once. A module that fails most starts seldom passes so many.
+_FURTHER_STARTS, _TOLERATED_FAILURES = 5, 1
 
 
 @dataclass(frozen=True)
@@ -50,19 +53,22 @@ class ConformanceCheck:
         try:
             meshes = self._judge("meshes", self._bring_up)
             yield meshes
+            is_up = is_sound = meshes.outcome == "passed"
             for rule, find_faults in (
                 ("full-size", lambda: size_faults(mesh)),
                 ("direct", lambda: path_faults(mesh)),
                 ("restart", self._restart),
             ):
-                is_up = meshes.outcome == "passed"
-                yield self._judge(rule, find_faults) if is_up else RuleResult(rule, "not checked")
+                found = self._judge(rule, find_faults) if is_up else RuleResult(rule, "not checked")
+                is_sound &= found.outcome == "passed"
+                yield found
             time.sleep(max(0, began + _SHORTEST_WATCH_SECONDS - time.monotonic()))
             for name in mesh.daemons:
                 self._keep_log(name)
             nodes = [daemons.node for daemons in mesh.daemons.values()]
             leaked = find_leaks(mesh.secrets, self._vpn, nodes, self._logs.values(), self._version)
             was_deployed = bool(mesh.daemons)
+            yield self._judge_starts() if is_sound else RuleResult("starts", "not checked")
         finally:
             mesh.down()
         seen = watch.finish()
@@ -84,6 +90,22 @@ class ConformanceCheck:
         except HostError as error:
             faults = [self._mesh.scrub(str(error))]
         return RuleResult(rule, "failed" if faults else "passed", faults)
+
+    def _judge_starts(self) -> RuleResult:
+        faults = []
+        for number in range(2, 2 + _FURTHER_STARTS):
+            self._mesh.down()
+            faults += [f"start {number}: {fault}" for fault in self._start_faults()[:1]]
+            if len(faults) > _TOLERATED_FAILURES:
+                return RuleResult("starts", "failed", faults)
+        return RuleResult("starts", "passed", faults)
+
+    def _start_faults(self) -> list[str]:
+        try:
+            self._mesh.up()
+            return [f"{a}>{b} went through another host" for a, b in detours(self._mesh)]
+        except HostError as error:
+            return [str(error)]
 
     def _judge_contacts(self, seen: set[str]) -> RuleResult:
         if unknown := undeclared(seen, self._vpn.contacts):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import assert_never
 
 from meshbench.model.access import Access, Behaviour
 from meshbench.model.errors import BadInputError, HostError, MissingRequirementError
@@ -141,15 +142,19 @@ class Lab(Testbed):
             case Tune(tuning):
                 said = in_parallel(lambda host: (host.name, network.tune(host, tuning)), self.hosts)
                 return refusals(dict(said))
-            case ForceRelay(forced) if forced != self._relay_forced:
-                network.force_relay(self.centre, self.hosts[0], forced)
+            case ForceRelay(forced):
+                if forced != self._relay_forced:
+                    network.force_relay(self.centre, self.hosts[0], forced)
                 self._relay_forced = forced
             case CapUplink(host, mbit):
                 network.set_uplink(self.host(host), mbit)
-            case ForgetMappings() if self.sites:
-                self.sites.forget_mappings()
+            case ForgetMappings():
+                if self.sites:
+                    self.sites.forget_mappings()
             case RebootHost():
                 raise HostError("the lab cannot reboot a host")
+            case _:
+                assert_never(event)
         return []
 
     def traffic(self) -> list[Traffic]:

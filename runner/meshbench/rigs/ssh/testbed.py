@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import assert_never
 
 from meshbench.catalog.loading import Module
 from meshbench.model.access import Behaviour
@@ -16,10 +17,13 @@ from meshbench.model.events import (
     Disruption,
     Event,
     ForceRelay,
+    ForgetMappings,
     Heal,
     Impair,
     Obstruct,
+    Rebind,
     RebootHost,
+    Roam,
     Tune,
 )
 from meshbench.model.impairment import runs_in_reverse
@@ -115,8 +119,9 @@ class SshTestbed(Testbed):
                 self._change(replace(self._setup, tuning=tuning))
                 present = [each for each in self._holders.values() if not each.host.absence]
                 return refusals(dict(in_parallel(lambda h: (h.host.name, h.not_tuned()), present)))
-            case ForceRelay(forced) if forced != self._setup.relay_forced:
-                self._change(replace(self._setup, relay_forced=forced))
+            case ForceRelay(forced):
+                if forced != self._setup.relay_forced:
+                    self._change(replace(self._setup, relay_forced=forced))
             case RebootHost(host, seconds):
                 self._reboot(self._holders[host].host, seconds)
             case Obstruct():
@@ -125,6 +130,12 @@ class SshTestbed(Testbed):
                 in_parallel(obstacles.clear, [host for host in self.hosts if not host.absence])
             case CapUplink():
                 raise HostError("a real host's uplink cannot be capped")
+            case Roam() | Rebind():
+                raise HostError(self.refusal(event))
+            case ForgetMappings():
+                pass  # a real router keeps its own
+            case _:
+                assert_never(event)
         return []
 
     def queue_of(self, source: Host, target: Host) -> tuple[Host, str]:

@@ -33,7 +33,7 @@ def watch_arrivals(
     search = _SEARCH_SECONDS_BEFORE_WARMUP if warmup else _SEARCH_SECONDS
 
     def watch(host: str) -> None:
-        end = scope.mesh.ends[host]
+        end = scope.overlay.ends[host]
         argv = scope.probe(end, _ROLE, search, step, *ports[host])
         job = scope.start(end, _ROLE, argv, max(seconds, longest) + 4 * scope.patience)
         wait_until(lambda: job.output() or not job.running, scope.patience, interval=0.004)

@@ -20,7 +20,7 @@ from meshbench.workloads.support.work_folder import WorkFolder
 _BARE_LINK = Traversal.model_validate({"connectSeconds": 1, "directSeconds": 0})
 _LEAST_WATCH_SECONDS = 2.2  # after the first reply, for a path to prove steady
 _ROUND_TRIPS = 10
-_POLL_SECONDS = 0.25
+_POLL_SECONDS, _EAGER_POLL_SECONDS = 0.25, 0.05
 
 
 def start_behind_nat(
@@ -65,7 +65,7 @@ def _start_hub(mesh: Mesh, folder: WorkFolder, link: Link) -> None:
         mesh.start_on(hub.name)
         if not (end := mesh.find_end(hub, CONNECT_SECONDS)):
             raise HostError(f"the VPN on {hub.name} got no address{mesh.last_words(hub.name)}")
-        mesh.ends[hub.name] = end
+        mesh.overlay.ends[hub.name] = end
     mesh.testbed.apply(ForgetMappings())
 
 
@@ -89,27 +89,29 @@ def _connect(
         if not (end := mesh.find_end(host, began + to_connect - time.monotonic())):
             waited = time.monotonic() - began
             return ColdStart(f"{host.name} got no overlay address in {waited:.0f} s", waited=waited)
-        mesh.ends[host.name] = end
+        mesh.overlay.ends[host.name] = end
 
-    ends = (mesh.ends[link[0]], mesh.ends[link[1]])
+    ends = (mesh.overlay.ends[link[0]], mesh.overlay.ends[link[1]])
     meter = PathMeter(folder, ends, hub, to_connect + to_go_direct + _LEAST_WATCH_SECONDS, interval)
     offset = meter.began - began
     try:
         while True:
             mesh.require_alive()
             seen = meter.read()
-            if seen.answered:
+            if seen.answered or not mesh.choice.module:
                 turn.release()
             if (first := seen.first_reply) is None:
                 if meter.clock > max(to_connect - offset, 1) + _POLL_SECONDS:
                     break
             elif seen.direct_since or seen.until > first + max(to_go_direct, _LEAST_WATCH_SECONDS):
                 break
-            time.sleep(_POLL_SECONDS)
+            # Other labs wait until the first reply is seen.
+            time.sleep(_EAGER_POLL_SECONDS if first is None and meter.clock < 1 else _POLL_SECONDS)
     finally:
         command = meter.job.stop()
     seen, waited = Metered.parse(command.stdout), time.monotonic() - began
     path = DIRECT if seen.direct_since else seen.path_at(seen.until)
+    turn.renew()  # what follows is a burst too, and would lengthen another lab's start
     silence = f"{link[0]} got no answer from {link[1]} in {waited:.0f} s"
     return ColdStart("" if path else silence, path, command, offset, waited)
 

@@ -89,7 +89,7 @@ class Flows:
     def start(self, options: Sequence[str]) -> None:
         scope = self._scope
         for link in self._links:
-            source, target = (scope.mesh.ends[name] for name in link)
+            source, target = (scope.overlay.ends[name] for name in link)
             argv = ["iperf3", "--client", target.address, "--port", str(self.ports[link])]
             argv += ["--bind", source.address, "--json", "--time", str(self._seconds)]
             argv += ["--connect-timeout", str(_CONNECT_MS), *self._streams, *options]
@@ -105,7 +105,7 @@ class Flows:
         in_parallel(lambda server: server.ends_within(_SERVER_GRACE_SECONDS), self._servers)
 
     def _serve(self, link: Link) -> Job:
-        target, port = self._scope.mesh.ends[link[1]], self.ports[link]
+        target, port = self._scope.overlay.ends[link[1]], self.ports[link]
         argv = ["iperf3", "--server", "--one-off", "--json", "--interval", f"{self._interval:g}"]
         argv += ["--bind", target.address, "--port", str(port)]
         role = _role("server", link, self._scope.trial)

@@ -134,7 +134,7 @@ def largest_datagram(scope: TrialScope) -> int:
 
 
 def flood_cap_mbit(scope: TrialScope, datagram_bytes: int) -> float | None:
-    packets = scope.mesh.testbed.flood_cap()
+    packets = scope.overlay.testbed.flood_cap()
     if packets is None:
         return None
     scope.facts["flood_cap_mbit"] = mbit = packets * datagram_bytes * 8 / 1e6

@@ -16,7 +16,7 @@ _PINGS, _INTERVAL_SECONDS, _BYTES = 20, 0.005, 500
 
 def send_proof(scope: TrialScope, links: Sequence[Link]) -> None:
     def ping(link: Link) -> None:
-        source, target = (scope.mesh.ends[name] for name in link)
+        source, target = (scope.overlay.ends[name] for name in link)
         interval = scope.path.unqueued_interval(_INTERVAL_SECONDS, _BYTES)
         argv = ping_command(target.address, _PINGS, interval, scope.rtt_seconds, _BYTES)
         scope.run(source, _ROLE + target.name, argv, scope.patience)

@@ -15,6 +15,7 @@ from meshbench.network.path import Path
 from meshbench.system.host import Job, in_parallel, last_lines, shell, wait_until
 from meshbench.vpn.contact import Endpoint
 from meshbench.vpn.mesh import Mesh
+from meshbench.vpn.overlay import Overlay
 from meshbench.workloads.support.stagger import Stagger, unstaggered
 from meshbench.workloads.support.work_folder import WORK, WorkFolder
 
@@ -29,7 +30,7 @@ _SAMPLER = "resources"
 class TrialScope:
     def __init__(
         self,
-        mesh: Mesh,
+        overlay: Overlay,
         work_folder: WorkFolder,
         trial: Trial,
         attempt: int,
@@ -37,9 +38,11 @@ class TrialScope:
         rtt_ms: float,
         seed: int = 0,
         staggered: Stagger = unstaggered,
+        mesh: Mesh | None = None,
     ) -> None:
         """`rtt_ms` is the longest round trip that the network should give."""
-        self.mesh = mesh
+        self.overlay = overlay
+        self._mesh = mesh
         self.work_folder = work_folder
         self.trial = trial
         self.attempt = attempt  # counted from 1
@@ -54,21 +57,28 @@ class TrialScope:
         self._cleanups: list[Callable[[], object]] = []
 
     @property
+    def mesh(self) -> Mesh:
+        """For a workload that needs more than the overlay."""
+        if self._mesh is None:
+            raise TrialError(Status.UNSUPPORTED, "this needs a VPN that meshbench started itself")
+        return self._mesh
+
+    @property
     def source(self) -> Endpoint:
-        return self.mesh.ends[self.trial.source]
+        return self.overlay.ends[self.trial.source]
 
     @property
     def target(self) -> Endpoint:
-        return self.mesh.ends[self.trial.target]
+        return self.overlay.ends[self.trial.target]
 
     @property
     def end_names(self) -> list[str]:
         link = [self.trial.source, self.trial.target]
-        return self.mesh.measured_hosts if self.trial.source == ALL_HOSTS else link
+        return self.overlay.measured_hosts if self.trial.source == ALL_HOSTS else link
 
     @property
     def ends(self) -> list[Endpoint]:
-        return [self.mesh.ends[name] for name in self.end_names]
+        return [self.overlay.ends[name] for name in self.end_names]
 
     @property
     def overran(self) -> bool:
@@ -93,7 +103,7 @@ class TrialScope:
     def finish(self, job: Job) -> Command:
         """Wait for the job, but no longer than the VPN lives."""
         while not job.ends_within(_HEALTH_SECONDS) and not job.overdue:
-            self.mesh.require_alive()
+            self.overlay.require_alive()
         return job.finish()
 
     def run(self, end: Endpoint, role: str, argv: Sequence[str], deadline: float) -> Command:
@@ -121,7 +131,7 @@ class TrialScope:
             raise TrialError(Status.FAILED, f"{where} ended as it started: {said}", Cause.SETUP)
 
     def prepare(self, end: Endpoint, what: str, argv: Sequence[str]) -> str:
-        """A slow chore before the measurement, such as making a video."""
+        """Slow set-up before the measurement, such as making a video."""
         done = end.host.start(argv, deadline=_PREPARATION_SECONDS).finish()
         if done.exit_status != 0:
             said = last_lines(done.stderr)
@@ -143,21 +153,20 @@ class TrialScope:
 
         With `only`, the other ends give just their wire.
         """
-        relay = self.mesh.relay
+        relay = self.overlay.relay
 
         def start(end: Endpoint) -> Job:
             role = f"relay {_SAMPLER}" if end.host is relay else _SAMPLER
             if only and end != only and end.host is not relay:
                 role = "wire"
-            daemons = self.mesh.daemons.get(end.name) if role != "wire" else None
-            pids = daemons.pids() if daemons else []
+            pids = [] if role == "wire" else self.overlay.pids(end.name)
             argv = self.probe(end, _SAMPLER, f"device={end.host.interface}", *pids)
             return self.start(end, role, argv, seconds + 4 * self.patience)
 
         ends = self.ends
-        if (centre := self.mesh.centre) and not only and centre.name not in self.end_names:
-            ends.append(self.mesh.ends[centre.name])  # its work is part of what a star costs
-        samplers = in_parallel(start, [*ends, self.mesh.ends[relay.name]] if relay else ends)
+        if (centre := self.overlay.centre) and not only and centre.name not in self.end_names:
+            ends.append(self.overlay.ends[centre.name])  # its work is part of what a star costs
+        samplers = in_parallel(start, [*ends, self.overlay.ends[relay.name]] if relay else ends)
         for sampler in samplers:
             self.await_ready(sampler, "resource sampler", sampler.output)
         yield

@@ -80,7 +80,7 @@ def run_flows(
     """`duration` includes the warm-up."""
     if len(links) > 1:
         duration += RETRY_MARGIN_SECONDS * (scope.attempt - 1)
-    idle_ping = start_idle_ping(scope, *(scope.mesh.ends[name] for name in links[0]))
+    idle_ping = start_idle_ping(scope, *(scope.overlay.ends[name] for name in links[0]))
     flows = watched_flows(scope, links, duration, warmup, streams)
     scope.finish(idle_ping)
     with scope.sampling(flows.longest, sampled):

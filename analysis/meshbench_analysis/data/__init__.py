@@ -1,0 +1,1 @@
+"""Trials, their cells, and the tidy tables that everything else is computed from."""

@@ -1,0 +1,1 @@
+"""One table as CSV, Markdown, LaTeX, HTML, terminal text or a figure."""

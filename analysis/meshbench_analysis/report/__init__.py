@@ -1,1 +1,0 @@
-"""`meshbench report`: the tidy tables, the figures and the page."""

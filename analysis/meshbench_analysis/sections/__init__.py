@@ -1,0 +1,1 @@
+"""The report's sections. Each yields tables and figures."""

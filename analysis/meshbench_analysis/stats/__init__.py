@@ -1,0 +1,1 @@
+"""What the trials support: pairs, standings, sequential tests and changes over time."""

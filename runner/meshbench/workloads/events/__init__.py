@@ -1,0 +1,1 @@
+"""What `recovery` makes happen to the network: a file for each event."""
