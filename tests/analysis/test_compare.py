@@ -127,3 +127,8 @@ def test_what_cannot_be_compared_is_refused(tmp_path, before, after, complaint):
     run = invent_run(tmp_path, [*vpns(acorn=1), ({"vpn": "birch", "streams": 2}, 1)], repeats=1)
     with pytest.raises(BadInputError, match=complaint):
         compare(f"{run}{before}", f"{run}{after}")
+
+
+def test_a_vpn_that_the_new_run_has_lost_is_not_cleared(tmp_path):
+    old, new = invent_run(tmp_path / "a", vpns(a=9, b=9)), invent_run(tmp_path / "b", vpns(a=9))
+    assert comparison_markdown(compare(str(old), str(new))).startswith("## Undecided: the side")

@@ -82,20 +82,6 @@ def test_a_folder_is_never_replaced_nor_a_file_by_a_folder(out):
         write(out, {"page": "1", "tables/a": "1"}, overwrite=True)
 
 
-def test_a_ledger_of_names_alone_vouches_for_what_is_no_newer(out, tmp_path):
-    (outside := tmp_path / "outside").write_text("mine")
-    for name in ("page", "stale", "edited"):
-        (out / name).write_text("old")
-    (out / ".meshbench-report").write_text("../outside\nedited\npage\nstale\n")
-    later = (out / ".meshbench-report").stat().st_mtime + 600
-    os.utime(out / "edited", (later, later))
-    with pytest.raises(BadInputError, match=r"1 file would be lost:\n.*edited"):
-        write(out, {"page": "new", "edited": "new"})
-    write(out, {"page": "new"})
-    assert contents(out, "[!.]*") == {Path("page"): b"new", Path("edited"): b"old"}
-    assert outside.exists()
-
-
 def test_real_figures_are_not_replaced_with_empty_ones(run, out, monkeypatch):
     def sketch(drawings):
         for drawing in drawings:

@@ -54,7 +54,7 @@ def test_the_page_gives_every_failures_reason(thesis_report):
 def test_one_start_of_each_vpn_supports_no_winner_and_no_percentage(run, tmp_path):
     run.add_tcp("Birch", (100, 110, 120))
     page = write_report([run.path], tmp_path).page
-    assert "too few starts to compare the VPNs" in text_of(page)
+    assert "Too few starts for an order" in text_of(page)
     assert 'class="leads"' not in page.read_text() and "51%" not in text_of(page)
 
 

@@ -48,7 +48,7 @@ def test_each_swept_number_gets_a_curve_that_tells_a_collapse_from_a_failure(tmp
     def save(drawings):
         drawn.extend(drawings)
         for each in drawings:
-            each.files[0].touch()
+            each.files[1].touch()
 
     monkeypatch.setattr("meshbench_analysis.render.figures.render._MOST_PROCESSES", 1)
     monkeypatch.setattr("meshbench_analysis.render.figures.render._save", save)

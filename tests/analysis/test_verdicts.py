@@ -202,7 +202,7 @@ def test_a_pair_that_was_not_compared_is_not_called_alike():
     for trial in star:
         trial.trial = trial.trial.model_copy(update={"source": "lom"})
     card, _ = card_of(star, cell("a", around(100, 0.1)), cell("b", around(100, 0.1)))
-    assert "star was not compared with a and b: the sides have no link" in card.sentences[0]
+    assert "star was not compared with a and b: no link" in card.sentences[0]
     assert "the other VPNs cannot be told apart" in card.sentences[0]
 
 

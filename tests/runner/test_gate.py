@@ -110,7 +110,7 @@ def test_a_metric_that_is_named_is_the_one_judged(gate):
     ("vpn", "old", "new", "lacking"),
     [
         ("wireguard", ["wg", "wireguard-go"], ["wg"], "new/wireguard-go"),
-        ("wireguard:implementation=go", ["wg"], ["wg"], "new/wireguard-go"),
+        ("wireguard:implementation=wireguard-go", ["wg"], ["wg"], "new/wireguard-go"),
         ("nebula", ["nebula", "nebula-cert"], ["nebula"], "new/nebula-cert"),
         ("nebula", ["nebula"], ["nebula-cert"], "new/nebula"),
     ],

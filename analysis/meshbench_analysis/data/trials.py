@@ -200,4 +200,4 @@ def absence_of(trials: Trials) -> str:
     if any(trial.ok for trial in trials):
         return "unavailable" if any(trial.ok and trial.counts for trial in trials) else "crowded"
     first, *others = {t.status for t in trials if t.counts} or {t.status for t in trials}
-    return "failed" if others or first == Status.TIMEOUT else first
+    return "failed" if others else first

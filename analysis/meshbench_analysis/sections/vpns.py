@@ -18,7 +18,11 @@ from meshbench_analysis.stats.conclusions import Conclusions
 from meshbench_analysis.stats.standings import Standing
 
 _PLANES = {"kernel": "in the kernel", "userspace": "in user space"}
-_BESIDE = [Heading("Median", "and interval"), Heading("Bare link"), Heading("Difference", "if any")]
+_BESIDE = [
+    Heading("Median", "and interval"),
+    Heading("Bare link"),
+    Heading("Difference", "where shown"),
+]
 
 
 @dataclass(frozen=True)

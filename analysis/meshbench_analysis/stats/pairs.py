@@ -141,7 +141,7 @@ def _obstacle(pair: Pair, shift: Shift | None) -> str:
             return CROWDED
         if len(starts) < min(FEWEST_STARTS, len({trial.start for trial in side})):
             return "too few of the starts gave a value"
-    return TOO_FEW_STARTS if shift else "the sides have no link and path in common"
+    return TOO_FEW_STARTS if shift else "no link and path has a value on both sides"
 
 
 def _by_values(pair: Pair, shift: Shift, threshold: float, risk: float) -> tuple[Verdict, str]:

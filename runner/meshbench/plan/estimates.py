@@ -13,7 +13,7 @@ from meshbench.network.path import path_of
 from meshbench.network.verification import expectation, verification_seconds
 from meshbench.plan.capacity import Capacity
 from meshbench.plan.cases import WorkloadChoice
-from meshbench.system.host import PARALLEL_CHORES
+from meshbench.system.host import MOST_AT_ONCE
 
 _START_SECONDS = 1.5
 _COUNTERS_SECONDS = 0.1
@@ -45,7 +45,7 @@ def estimated_seconds(plan: Plan, capacity: Capacity, trials: Sequence[PlannedTr
             network.accesses
         )
     for network in {each.conditions: each for each in networks}.values():
-        rounds = math.ceil(len(network.nodes) / PARALLEL_CHORES)
+        rounds = math.ceil(len(network.nodes) / MOST_AT_ONCE)
         seconds += rounds * verification_seconds(network.impairment)
     experiments = {planned.trial.cell[3:] for planned in plan.trials}
     return seconds + _REPORT_SECONDS + _REPORT_SECONDS_PER_EXPERIMENT * len(experiments)

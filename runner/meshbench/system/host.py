@@ -18,7 +18,7 @@ from meshbench.model.records import Command, Ending
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
-PARALLEL_CHORES = 8
+MOST_AT_ONCE = 8
 UPTIME = 'read -r up _ < /proc/uptime; echo "uptime $up"'  # a steady clock, but a coarse one
 
 _MAX_OUTPUT_BYTES = 64 * 2**20
@@ -88,7 +88,7 @@ class Host(ABC):
     def run(
         self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float = 60
     ) -> subprocess.CompletedProcess[bytes]:
-        """Run a short chore. Anything that may hang is a job: see `start`."""
+        """Run a short command. Anything that may hang is a job: see `start`."""
         try:
             return subprocess.run(
                 self.local_command(argv),
@@ -242,7 +242,7 @@ def in_parallel(action: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> l
     listed = list(items)
     if len(listed) < 2:
         return list(map(action, listed))
-    with ThreadPoolExecutor(max_workers=PARALLEL_CHORES) as pool:
+    with ThreadPoolExecutor(max_workers=MOST_AT_ONCE) as pool:
         return list(pool.map(action, listed))
 
 

@@ -68,7 +68,7 @@ class NatTraversal(Workload[TraversalOptions]):
             reading.path = DIRECT
             reading.metrics |= {"direct": 1, "direct_time": offset + since}
         if attempt.sharing and attempt.sharing.beside and not attempt.sharing.declared:
-            for name in reading.metrics.keys() & {"connect_time", "direct_time"}:
+            for name in sorted(reading.metrics.keys() & {"connect_time", "direct_time"}):
                 del reading.metrics[name]
                 reading.unavailable[name] = (
                     "other labs started at the same time, which lengthens it"

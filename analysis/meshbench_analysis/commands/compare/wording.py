@@ -26,7 +26,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         for (cell, note), own in alike.items()
     ]
     parts = [
-        f"## {_headline(counts)}",
+        f"## {_headline(counts, sum(side == 'before' for _, side in comparison.unmatched))}",
         f"Before: {markdown_text(comparison.before.title)}. "
         f"After: {markdown_text(comparison.after.title)}.",
         f"{tally.capitalize()}, at a threshold of {comparison.threshold * 100:g}%.",
@@ -51,11 +51,13 @@ def comparison_markdown(comparison: Comparison) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _headline(counts: Counter[Verdict]) -> str:
+def _headline(counts: Counter[Verdict], lost_cells: int) -> str:
     if counts[Verdict.WORSE]:
         return counted(counts[Verdict.WORSE], "regression")
     if undecided := counts[Verdict.INCONCLUSIVE]:
         return f"Undecided: {undecided} of {counted(counts.total(), 'row')} may hide a regression"
+    if lost_cells:
+        return f"Undecided: the side after lacks {counted(lost_cells, 'cell')}"
     return "No regression found"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dataclasses import replace
 from meshbench_analysis.data.experiments import Analysis
 from meshbench_analysis.data.text import MARK, distinct
 from meshbench_analysis.render.csv import csv_text
@@ -25,13 +26,10 @@ _COLUMNS = ["run", "vpn", "title", "measure", "network", "value", "unit", "text"
 def sections(analysis: Analysis, conclusions: Conclusions) -> Iterator[Section]:
     cards = scorecards(analysis, conclusions.standings)
     tables = [_table(card, card.run.name if cards[1:] else "") for card in cards]
-    texts = [
-        [table_markdown(table), *map(markdown_text, [_LEGEND, *card.sentences])]
-        for card, table in zip(cards, tables, strict=True)
-    ]
+
     files = {
         f"{_STEM}.csv": csv_text(_COLUMNS, [row for card in cards for row in _rows(card)]),
-        f"{_STEM}.md": "\n\n".join(text for own in texts for text in own) + "\n",
+        f"{_STEM}.md": "\n".join(map(_markdown, cards)),
     }
     data = {"cards": [*zip(cards, tables, strict=True)], "risk": RISK, **vars(conclusions)}
     yield Section("scorecard", "", [Template("scorecard.html", data)], files)
@@ -50,6 +48,12 @@ def _table(card: Scorecard, title: str) -> Table:
     note = " ".join(["Medians; select one for its trials.", _LEGEND, *lossy])
     headings = list(map(heading, columns))
     return Table(title, headings, card.rows, entries, notes=[note], files=[_STEM], look="score")
+
+
+def _markdown(card: Scorecard) -> str:
+    headings = [Heading(column.title, column.unit) for column in card.columns[:_MOST_COLUMNS]]
+    table = table_markdown(replace(_table(card, ""), columns=headings))
+    return "\n\n".join([table, *map(markdown_text, [_LEGEND, *card.sentences])]) + "\n"
 
 
 def _rows(card: Scorecard) -> Iterator[tuple[object, ...]]:
