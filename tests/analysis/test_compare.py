@@ -9,9 +9,14 @@ from analysis.made_up import meshbench
 from meshbench.model.errors import BadInputError
 from meshbench.model.trial import Status
 from meshbench.results.run import Run
-from meshbench_analysis.commands.compare.comparison import compare
+from meshbench_analysis.commands.compare import comparison as comparing
+from meshbench_analysis.commands.compare.sides import read_sides
 from meshbench_analysis.commands.compare.wording import comparison_markdown
 from runner.recorded import FORMAT_1
+
+
+def compare(before, after, threshold=0.05, drift=0.3):
+    return comparing.compare(*read_sides(before, after), threshold, [], drift)
 
 
 def verdicts(*sides, **options):

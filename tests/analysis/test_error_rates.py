@@ -12,7 +12,7 @@ from analysis.simulated import OK, TEN, planned, simulate
 from meshbench.model.plan import Plan
 from meshbench.model.trial import Outcome, Status, Trial
 from meshbench.workloads.registry import WORKLOADS
-from meshbench_analysis.commands.compare.comparison import compare_sides
+from meshbench_analysis.commands.compare.comparison import compare
 from meshbench_analysis.commands.compare.sides import Side
 from meshbench_analysis.data.experiments import analyse
 from meshbench_analysis.data.trials import Observation
@@ -41,7 +41,7 @@ def conclusions(rng, plan, *conditions):
 def compared(rng, plan, noise, drift, factor=1.0):
     """The verdicts of `compare` on the plan's first two VPNs."""
     campaign = simulate(rng, plan, noise, drift, {TEN[1]: factor})
-    found = compare_sides(*(Side(campaign, "vpn", name) for name in TEN[:2]), 0.05, [], 0).lines
+    found = compare(*(Side(campaign, "vpn", name) for name in TEN[:2]), 0.05, [], 0).lines
     return {(line.cell, line.pair.metric): line.result.verdict for line in found}
 
 

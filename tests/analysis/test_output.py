@@ -1,7 +1,6 @@
 """No command loses a file: not the user's, and not its own earlier output."""
 
 import errno
-import os
 import resource
 import shutil
 from pathlib import Path

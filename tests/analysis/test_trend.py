@@ -55,7 +55,7 @@ def test_a_slower_machine_is_no_change_and_a_slower_version_is(tmp_path, monkeyp
 
     said, others, _ = writing.write_trend([], tmp_path, 0.05, ["throughput"], overwrite=False)
     assert said.startswith("nebula, TCP, Baseline: worse from day 5 (1.1) on, with throughput at -")
-    assert others == "In the other 1 cell, the level holds."
+    assert others == "The level holds in 1 other cell."
     (marked,) = [row for row in rows(tmp_path / "trend.csv") if row["change"]]
     assert (marked["run"], float(marked["change"])) == ("day 5", pytest.approx(0.7, abs=0.02))
     assert (tmp_path / "figures/tcp-baseline.png").stat().st_size

@@ -118,7 +118,7 @@ def test_a_trend_says_what_it_saw_and_what_it_lacks(nights, words):
         return cell("b", [rate(9)] * 6) + (cell("a", [entry] * 6) if mbit else [])
 
     said = trend_of(*map(night, nights))[1]
-    assert words in said and "No lasting" not in said and "the other 1 cell" in said
+    assert words in said and "No lasting" not in said and "1 other cell" in said
 
 
 def test_a_noisy_drift_is_mostly_told_from_a_step():

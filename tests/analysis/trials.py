@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from analysis.simulated import OK, campaign_of
 from meshbench.model.trial import Cause, Outcome, Status, Trial
-from meshbench_analysis.commands.compare.comparison import compare_sides
+from meshbench_analysis.commands.compare.comparison import compare
 from meshbench_analysis.commands.compare.sides import Side
 from meshbench_analysis.commands.gate.gate import Check, Gate
 from meshbench_analysis.commands.trend.findings import findings
@@ -41,7 +41,7 @@ def cell(vpn, entries, workload="tcp", **settings):
 def compared(old, new, metrics=()):
     campaign = campaign_of([*old, *new])
     sides = (Side(campaign, "vpn", side[0].trial.vpn) for side in (old, new))
-    return compare_sides(*sides, 0.05, metrics, 0)
+    return compare(*sides, 0.05, metrics, 0)
 
 
 def gate_on(trials, repeats, threshold=0.05, metrics=()):

@@ -140,7 +140,7 @@ def _span(part: _Part, lines: list[str]) -> slice:
     end = next(ends, len(lines)) + part.plus
     if end >= len(lines):
         wanted = "closing brace" if part.block else f"`{part.last}`"
-        more = f" and {part.plus} more lines" * bool(part.plus)
+        more = f" and {part.plus} more lines" if part.plus else ""
         raise LookupError(f"has no {wanted}{more} after `{part.first}` (line {start + 1})")
     return slice(start, end + 1)
 

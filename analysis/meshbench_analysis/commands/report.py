@@ -23,6 +23,8 @@ from meshbench_analysis.sections.registry import all_sections
 from meshbench_analysis.sections.vpns import vpn_anchors
 from meshbench_analysis.stats.conclusions import Conclusions, conclude, words_of
 
+Names = Sequence[str]
+
 
 @dataclass(frozen=True)
 class Report:
@@ -32,8 +34,8 @@ class Report:
 
     @property
     def has_spoiled_trials(self) -> bool:
-        trials = (each for campaign in self.analysis.campaigns for each in campaign.observations)
-        return any(each.outcome.status.spoils_run for each in trials)
+        trials = (trial for campaign in self.analysis.campaigns for trial in campaign.observations)
+        return any(trial.outcome.status.spoils_run for trial in trials)
 
     @property
     def page(self) -> Path:
@@ -43,8 +45,8 @@ class Report:
 def write_report(
     runs: Sequence[Path],
     out: Path,
-    vpns: Sequence[str] = (),
-    metrics: Sequence[str] = (),
+    vpns: Names = (),
+    metrics: Names = (),
     *,
     overwrite: bool = False,
 ) -> Report:

@@ -54,7 +54,7 @@ class Campaign:
 
     @property
     def tunings(self) -> list[str]:
-        return list(dict.fromkeys(each.trial.tuning for each in self.observations))
+        return list(dict.fromkeys(trial.trial.tuning for trial in self.observations))
 
     def spend(self, vpn: str, profile: str, phase: str, seconds: float) -> None:
         phases = self.time_spent.setdefault((vpn, profile), {})

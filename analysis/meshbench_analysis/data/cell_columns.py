@@ -33,13 +33,13 @@ def cell_columns(campaigns: Sequence[Campaign]) -> pd.DataFrame:
     return table.join(numbers.pivot(index="row", columns="column", values="value").astype(float))
 
 
-def _settings(campaign: Campaign, each: Observation) -> Iterator[tuple[str, str, object]]:
+def _settings(campaign: Campaign, trial: Observation) -> Iterator[tuple[str, str, object]]:
     """Each with its column, and the group within which it may vary."""
-    profile, vpn = campaign.profiles[each.trial.profile], campaign.vpns[each.trial.vpn]
+    profile, vpn = campaign.profiles[trial.trial.profile], campaign.vpns[trial.trial.vpn]
     for (word, unit), value in numbers_of(profile).items():
         yield f"profile_{word}_{unit}".rstrip("_"), "", None if value is None else float(value)
-    for name, text in each.parameters.items():
-        yield f"setting_{name.replace('-', '_')}", each.trial.workload, _value(text)
+    for name, text in trial.parameters.items():
+        yield f"setting_{name.replace('-', '_')}", trial.trial.workload, _value(text)
     for name, text in vpn.settings.items():
         yield f"vpn_{name.replace('-', '_')}", vpn.module, _value(text)
 

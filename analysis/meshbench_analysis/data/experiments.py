@@ -75,12 +75,12 @@ class Experiment:
 
     @property
     def common_facts(self) -> dict[str, str]:
-        facts = [each.facts for cell in self.cells.values() for each in cell.trials if each.ok]
+        facts = [trial.facts for cell in self.cells.values() for trial in cell.trials if trial.ok]
         first = facts[0] if facts else {}
         return {
             name: first[name]
             for name in first
-            if all(each.get(name) == first[name] for each in facts)
+            if all(fact.get(name) == first[name] for fact in facts)
         }
 
     @property
@@ -88,7 +88,7 @@ class Experiment:
         """What the parsers remarked, each with the VPNs that it concerns."""
         titles: dict[str, list[str]] = {}
         for (row, _), cell in self.cells.items():
-            for note in (note for each in cell.trials for note in each.notes):
+            for note in (note for trial in cell.trials for note in trial.notes):
                 titles[note] = distinct([*titles.get(note, []), row.title])
         return titles
 

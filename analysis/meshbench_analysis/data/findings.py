@@ -113,9 +113,9 @@ def link_medians(trials: Trials, metric: str) -> dict[str, float]:
 def _of_trials(trials: list[Observation], short_limit: float | None) -> dict[Rule, str]:
     """Says once what several links have in common."""
     links: dict[Rule, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for each in trials:
-        for rule, detail in _of_trial(each, short_limit):
-            links[rule][detail].append("" if each.trial.source == ALL_HOSTS else each.link)
+    for trial in trials:
+        for rule, detail in _of_trial(trial, short_limit):
+            links[rule][detail].append("" if trial.trial.source == ALL_HOSTS else trial.link)
     return {
         rule: "; ".join(
             ": ".join(filter(None, [", ".join(distinct(names)), detail]))
@@ -165,21 +165,21 @@ def _of_trial(each: Observation, short_limit: float | None) -> Iterator[tuple[Ru
 def _changed_limits(observations: list[Observation]) -> dict[str, float]:
     """The shorter limit of each workload whose like trials did not all have the same one."""
     changed = {}
-    like = grouped(observations, lambda each: each.cell_on_path.without("vpn"))
+    like = grouped(observations, lambda trial: trial.cell_on_path.without("vpn"))
     for trials in like.values():
-        limits = [each.time_limit for each in trials if each.time_limit is not None]
-        if limits and any(_outlasted(each, min(limits)) for each in trials):
+        limits = [trial.time_limit for trial in trials if trial.time_limit is not None]
+        if limits and any(_outlasted(trial, min(limits)) for trial in trials):
             changed[trials[0].trial.workload] = min(limits)
     return changed
 
 
-def _outlasted(each: Observation, limit: float) -> bool:
-    lasted = each.seconds if each.ok else each.time_limit
+def _outlasted(trial: Observation, limit: float) -> bool:
+    lasted = trial.seconds if trial.ok else trial.time_limit
     return lasted is not None and lasted > limit * LIMIT_SLACK
 
 
 def _uneven(trials: list[Observation]) -> str:
-    measured = (name for each in trials for name in each.metrics)
+    measured = (name for trial in trials for name in trial.metrics)
     workload = trials[0].trial.workload
     metric = headline_metric(workload, dict.fromkeys(measured))
     medians = {} if metric_info(metric).yes_or_no else link_medians(trials, metric)
@@ -204,7 +204,7 @@ def _by_link(medians: dict[str, float], metric: str) -> str:
 
 
 def _saturation(trials: list[Observation]) -> str:
-    alone = [each.metrics for each in trials if not each.crowded_by]
+    alone = [trial.metrics for trial in trials if not trial.crowded_by]
     busy = [metrics["host_cpu"] for metrics in alone if "host_cpu" in metrics]
     if not busy or statistics.median(busy) < SATURATED_CPU_PERCENT:
         return ""

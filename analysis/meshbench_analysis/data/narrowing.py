@@ -19,10 +19,10 @@ def only_vpns(campaigns: Sequence[Campaign], names: Sequence[str]) -> list[Campa
     )
     wanted = {BARE_LINK, *(resolve_name("VPN of this run", name, known) for name in names)}
     narrowed = []
-    for each in campaigns:
-        vpns = {vpn: info for vpn, info in each.vpns.items() if wanted & {vpn, info.module}}
-        if trials := [trial for trial in each.observations if trial.trial.vpn in vpns]:
-            narrowed.append(replace(each, vpns=vpns, observations=trials))
+    for campaign in campaigns:
+        vpns = {vpn: info for vpn, info in campaign.vpns.items() if wanted & {vpn, info.module}}
+        if trials := [trial for trial in campaign.observations if trial.trial.vpn in vpns]:
+            narrowed.append(replace(campaign, vpns=vpns, observations=trials))
     return narrowed
 
 
@@ -30,14 +30,14 @@ def only_metrics(analysis: Analysis, names: Sequence[str]) -> Analysis:
     """After the analysis, whose caveats rest on all metrics."""
     if not names:
         return analysis
-    known = distinct(metric for each in analysis.experiments for metric in each.metrics)
+    known = distinct(metric for experiment in analysis.experiments for metric in experiment.metrics)
     wanted = distinct(resolve_name("metric of this run", name, known) for name in names)
     experiments = [
-        replace(each, metrics=own, headline=own[0])
-        for each in analysis.experiments
-        if (own := [metric for metric in each.metrics if metric in wanted])
+        replace(experiment, metrics=own, headline=own[0])
+        for experiment in analysis.experiments
+        if (own := [metric for metric in experiment.metrics if metric in wanted])
     ]
-    workloads = [each.workload for each in experiments]
+    workloads = [experiment.workload for experiment in experiments]
     samples, summary = (
         table[table["metric"].isin([*wanted, ""]) & table["workload"].isin(workloads)]
         for table in (analysis.samples, analysis.summary)

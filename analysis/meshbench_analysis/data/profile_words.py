@@ -22,7 +22,7 @@ def is_clean(profile: Profile) -> bool:
 
 
 def loss_share(profile: Profile) -> float:
-    return max(predict(each).loss for each in profile.impairment.directions)
+    return max(predict(direction).loss for direction in profile.impairment.directions)
 
 
 def numbers_of(profile: Profile) -> dict[tuple[str, str], float | None]:
@@ -44,7 +44,7 @@ def numbers_of(profile: Profile) -> dict[tuple[str, str], float | None]:
 def in_words(profile: Profile) -> str:
     if profile.description == _UNRECORDED:
         return _UNRECORDED
-    there, back = (listed(_effects(each)) for each in profile.impairment.directions)
+    there, back = (listed(_effects(direction)) for direction in profile.impairment.directions)
     if there == back:
         return f"{there}, each way" if there else "a clean link"
     return f"{there or 'clean'} one way; {back or 'clean'} back"
@@ -52,7 +52,7 @@ def in_words(profile: Profile) -> str:
 
 def explanations(profiles: Iterable[Profile]) -> tuple[str, ...]:
     """For a figure or table, which travels alone. A name in netem's words explains itself."""
-    named = {each.name: each for each in profiles if " " not in each.name}
+    named = {profile.name: profile for profile in profiles if " " not in profile.name}
     return tuple(f"{profile_title(name)}: {in_words(each)}" for name, each in named.items())
 
 

@@ -34,26 +34,26 @@ Findings = Mapping[Cell, Sequence[Finding]]
 def samples_table(campaign: Campaign, findings: Findings) -> pd.DataFrame:
     """A row for each metric of a trial that is ok, and one without a value for any other."""
     rows: list[tuple[object, ...]] = []
-    for each in campaign.observations:
-        key = (*_trial_key(each), str(each.outcome.status))
+    for trial in campaign.observations:
+        key = (*_trial_key(trial), str(trial.outcome.status))
         where = (
             campaign.name,
-            each.files[-1] if each.files else "",
-            each.start,
-            each.nat,
-            each.path,
+            trial.files[-1] if trial.files else "",
+            trial.start,
+            trial.nat,
+            trial.path,
         )
-        reason = each.outcome.reason
-        if not each.ok:
-            rows.append((*key, "", None, "", reason, "; ".join(each.notes), *where))
-        notes = "; ".join([*map(str, findings[each.cell_on_path]), *notes_of(each)])
+        reason = trial.outcome.reason
+        if not trial.ok:
+            rows.append((*key, "", None, "", reason, "; ".join(trial.notes), *where))
+        notes = "; ".join([*map(str, findings[trial.cell_on_path]), *notes_of(trial)])
         rows += [
             (*key, metric, value, metric_info(metric).unit, reason, notes, *where)
-            for metric, value in each.metrics.items()
+            for metric, value in trial.metrics.items()
         ]
         rows += [
-            (*key, metric, None, metric_info(metric).unit, over([each], metric), notes, *where)
-            for metric in each.bounded
+            (*key, metric, None, metric_info(metric).unit, over([trial], metric), notes, *where)
+            for metric in trial.bounded
         ]
     return pd.DataFrame(rows, columns=SAMPLE_COLUMNS).astype({"value": float})
 
@@ -114,24 +114,24 @@ def series_rows(
     campaign: Campaign, metrics: Container[str] | None = None
 ) -> Iterator[tuple[object, ...]]:
     """Rows, not a table: a long run has millions of replies."""
-    for each in campaign.observations:
-        for curve in (c for c in each.curves if metrics is None or c.metric in metrics):
-            key = (*_trial_key(each), curve.metric, curve.label)
+    for trial in campaign.observations:
+        for curve in (c for c in trial.curves if metrics is None or c.metric in metrics):
+            key = (*_trial_key(trial), curve.metric, curve.label)
             unit = metric_info(curve.metric).unit
             for seconds, value in curve.points.tolist():
                 yield (*key, seconds, value, unit, campaign.name)
 
 
-def notes_of(each: Observation) -> list[str]:
+def notes_of(trial: Observation) -> list[str]:
     metrics: dict[str, list[str]] = {}
-    for metric, reason in each.unavailable.items():
+    for metric, reason in trial.unavailable.items():
         metrics.setdefault(reason, []).append(metric)
     missing = [f"{', '.join(names)} unavailable: {reason}" for reason, names in metrics.items()]
-    method = [f"measured {each.method}"] if each.ok and each.method else []
+    method = [f"measured {trial.method}"] if trial.ok and trial.method else []
     return [
-        *each.notes,
+        *trial.notes,
         *method,
-        *(f"{name} {over([each], name)}" for name in each.bounded),
+        *(f"{name} {over([trial], name)}" for name in trial.bounded),
         *missing,
     ]
 
@@ -141,11 +141,11 @@ def in_usual_order(metrics: Sequence[str]) -> list[str]:
     return distinct([*usual, *metrics])
 
 
-def _trial_key(each: Observation) -> tuple[object, ...]:
-    return (*each.cell_on_path.key, each.trial.source, each.trial.target, each.trial.repeat)
+def _trial_key(trial: Observation) -> tuple[object, ...]:
+    return (*trial.cell_on_path.key, trial.trial.source, trial.trial.target, trial.trial.repeat)
 
 
 def _metrics_of(trials: Trials) -> list[str]:
     return distinct(
-        name for each in trials for name in (*each.metrics, *each.bounded, *each.unavailable)
+        name for trial in trials for name in (*trial.metrics, *trial.bounded, *trial.unavailable)
     )

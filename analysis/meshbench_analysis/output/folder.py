@@ -87,7 +87,7 @@ def _explained(path: Path, again: str = "") -> Iterator[None]:
         yield
     except OSError as error:
         problem = f"{error.filename or path}: {error.strerror}."
-        remedy = f"Name another --out{f' for `{again}`' * bool(again)}."
+        remedy = f"Name another --out for `{again}`." if again else "Name another --out."
         if error.errno in _NO_ROOM:
             problem = f"{path}: {error.strerror}. Nothing was changed."
             remedy = f"Make room there, then {_repeat(again)}."

@@ -90,8 +90,8 @@ class _Search:
             self._runs.append(folder)
             if is_thesis_run(folder):
                 return None  # its reader accounts for every file
-            entries, within_run = [each for each in entries if each not in records], True
-        elif any(_RECORD.match(file.name) for each in records for file in each.glob("*")):
+            entries, within_run = [entry for entry in entries if entry not in records], True
+        elif any(_RECORD.match(file.name) for record in records for file in record.glob("*")):
             return self._leave_out(folder, "it has lost its manifest.json. Restore that file")
         for entry in entries:
             try:

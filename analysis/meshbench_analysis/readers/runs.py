@@ -23,7 +23,7 @@ _IMPAIRING = {
 def read(path: Path, name: str) -> Campaign:
     run = Run(path)
     manifest = run.manifest
-    accesses = [each for network in manifest.plan.networks for each in network.accesses]
+    accesses = [access for network in manifest.plan.networks for access in network.accesses]
     campaign = Campaign(
         name=name,
         path=path,
@@ -39,7 +39,7 @@ def read(path: Path, name: str) -> Campaign:
         wires=_wires(manifest.plan),
         profile_checks=run.profile_checks,
         nat_checks=run.nat_checks,
-        accesses={each.name: each for each in sorted(accesses, key=lambda each: each.hardness)},
+        accesses={each.name: each for each in sorted(accesses, key=lambda access: access.hardness)},
         warnings=_warnings(run),
         question=manifest.plan.question,
         arguments=manifest.command[1:],
@@ -62,12 +62,12 @@ def vpns_of(run: Run) -> dict[str, VpnInfo]:
     brief = {each.name: _vpn(each, run.meshes, [IMPLEMENTATION_SETTING]) for each in subjects}
     if len({each.title for each in brief.values()}) == len(brief):
         return brief
-    return {each.name: _vpn(each, run.meshes, []) for each in subjects}
+    return {subject.name: _vpn(subject, run.meshes, []) for subject in subjects}
 
 
 def _vpn(subject: Subject, meshes: list[MeshRecord], implied: list[str]) -> VpnInfo:
     starts = [mesh for mesh in meshes if mesh.vpn == subject.name]
-    mesh = next((each for each in starts if not each.error), starts[0] if starts else None)
+    mesh = next((start for start in starts if not start.error), starts[0] if starts else None)
     title = one_line(mesh.title if mesh else subject.title)
     is_marked = title != subject.title
     own = {k: v for k, v in subject.overrides.items() if not (is_marked and k in implied)}
@@ -83,7 +83,7 @@ def _vpn(subject: Subject, meshes: list[MeshRecord], implied: list[str]) -> VpnI
     )
     if not mesh:
         return info
-    sound = sorted((each for each in starts if not each.error), key=lambda each: each.started)
+    sound = sorted((start for start in starts if not start.error), key=lambda each: each.started)
     builds: dict[str, dict[str, str]] = {}
     for each in sound or [mesh]:
         if each.binaries and each.binaries not in builds.values():
@@ -121,7 +121,7 @@ def _method(run: Run) -> dict[str, str]:
         "Preset": plan.preset,
         "Seed of the order": str(plan.seed),
         "Precision": f"cells end at ±{plan.precision * 100:g}%" if plan.precision else "",
-        "Resumed": ", ".join(each.started for each in run.resumptions),
+        "Resumed": ", ".join(resumption.started for resumption in run.resumptions),
     }
     for tuning in plan.tunings:
         settings = {
@@ -135,7 +135,7 @@ def _method(run: Run) -> dict[str, str]:
 
 
 def _wires(plan: Plan) -> dict[str, float]:
-    return {each.profile.name: each.wire_ms for each in plan.networks if each.wire_ms}
+    return {network.profile.name: network.wire_ms for network in plan.networks if network.wire_ms}
 
 
 def _wire(plan: Plan) -> str:
@@ -153,9 +153,9 @@ def _warnings(run: Run) -> list[str]:
             *(check.problem for check in run.profile_checks),
             *(check.problem for check in run.nat_checks),
             *(
-                f"When the run was resumed at {each.started}, {change}."
-                for each in run.resumptions
-                for change in each.changes
+                f"When the run was resumed at {resumption.started}, {change}."
+                for resumption in run.resumptions
+                for change in resumption.changes
             ),
             _imprecision(run),
         ]

@@ -53,7 +53,7 @@ class Timeline:
 
 def timelines(experiment: Experiment) -> list[Timeline]:
     trials = [trial for cell in experiment.cells.values() for trial in cell.trials]
-    metrics = in_usual_order(distinct(curve.metric for each in trials for curve in each.curves))
+    metrics = in_usual_order(distinct(curve.metric for trial in trials for curve in trial.curves))
     found = (
         _timeline(experiment, metric, condition)
         for metric in metrics
@@ -97,7 +97,7 @@ def _polyline(fractions: NDArray[np.float64]) -> str:
         # Each bucket keeps its lowest and highest point, so that no spike is averaged away.
         buckets = np.array_split(fractions, _BUCKETS)
         fractions = np.concatenate(
-            [each[sorted((each[:, 1].argmin(), each[:, 1].argmax()))] for each in buckets]
+            [bucket[sorted((bucket[:, 1].argmin(), bucket[:, 1].argmax()))] for bucket in buckets]
         )
     elif len(fractions) == 1:
         fractions = np.repeat(fractions, 2, axis=0)  # drawn as a dot by its round line cap

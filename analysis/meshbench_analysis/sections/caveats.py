@@ -29,11 +29,11 @@ def caveats_of(analysis: Analysis) -> list[str]:
     cells = [cell for each in analysis.ranked for cell in each.cells.values()]
     counts = [len({t.start for t in cell.trials if t.ok and t.counts}) for cell in cells]
     few = sum(0 < count < STARTS_FOR_INTERVAL for count in counts)
-    bound = sum(any(each.rule is Rule.CPU_BOUND for each in cell.findings) for cell in cells)
+    bound = sum(any(finding.rule is Rule.CPU_BOUND for finding in cell.findings) for cell in cells)
     caveats = []
     if any(p.netem for c in analysis.campaigns if c.impairs_batches for p in c.profiles.values()):
-        trials = (trial for each in analysis.campaigns for trial in each.observations)
-        mixed = any(each.parameters.get("impair") == "packets" for each in trials)
+        trials = (trial for campaign in analysis.campaigns for trial in campaign.observations)
+        mixed = any(trial.parameters.get("impair") == "packets" for trial in trials)
         caveats.append(
             f"{'Under impair=batches, loss' if mixed else 'Loss'} and delay were drawn once for "
             "each offload batch, not for each packet. That favours the bare link and any VPN that "
@@ -66,7 +66,7 @@ def caveats_of(analysis: Analysis) -> list[str]:
 
 def method_caveats(campaign: Campaign) -> list[str]:
     trials, caveats = campaign.observations, []
-    if any(each.includes_ramp for each in trials):
+    if any(trial.includes_ramp for trial in trials):
         caveats.append(
             "Rates include the ramp at the start of each transfer. On a long or lossy path, they "
             "are not what the link sustains."

@@ -44,39 +44,41 @@ def _alike_hosts(campaign: Campaign) -> list[tuple[list[str], dict[str, str]]]:
 
 
 def unchecked_profiles(campaign: Campaign) -> list[str]:
-    used = distinct(each.trial.profile for each in campaign.observations if each.recorded)
-    checked = {each.profile for each in campaign.profile_checks}
+    used = distinct(trial.trial.profile for trial in campaign.observations if trial.recorded)
+    checked = {check.profile for check in campaign.profile_checks}
     return [name for name in used if name not in checked and not is_clean(campaign.profiles[name])]
 
 
 def _profiles(campaign: Campaign) -> Table:
     rows, entries, notes = [], [], [_METHOD] if campaign.profile_checks else []
     for name, profile in campaign.profiles.items():
-        checks = [each for each in campaign.profile_checks if each.profile == name]
+        checks = [check for check in campaign.profile_checks if check.profile == name]
         netem = profile.impairment.with_wire(campaign.wires.get(name, 0))
         entries.append(_checked(netem, checks) if checks else _unchecked(campaign, name))
-        words = in_words(profile) + f" ({profile.netem})" * (profile.netem not in ("", name))
+        words = in_words(profile) + (
+            f" ({profile.netem})" if profile.netem not in ("", name) else ""
+        )
         rows.append(Row(profile_title(name), under=words))
         found = (one_line(str(each)) for check in checks[:1] for each in check.bottlenecks)
         notes += [f"{profile_title(name)}: {each.replace('>', '→')}" for each in found]
-        notes += distinct(each.problem for each in checks)
+        notes += distinct(check.problem for check in checks)
     return Table("The profiles, as verified", _COLUMNS, rows, entries, "", ["Profile"], notes)
 
 
 def _checked(netem: Impairment, checks: Sequence[ProfileCheck]) -> list[Entry]:
-    first, passed = checks[0], sum(not each.problem for each in checks)
+    first, passed = checks[0], sum(not check.problem for check in checks)
     tally = f"{passed} of {counted(len(checks), 'check')} passed"
     verdict = Entry("passed", tally) if passed == len(checks) else Entry("failed", tally, "crossed")
     probes = max(1, first.probes)
     least, most = tolerated_delay_ms(netem, probes, first.clean_rtt_ms)
     fewest, lost = (100 * n / probes for n in tolerated_losses(netem, probes))
-    rtts = [each.measured_rtt_ms for each in checks if each.measured_rtt_ms is not None]
+    rtts = [check.measured_rtt_ms for check in checks if check.measured_rtt_ms is not None]
     return [
         verdict,
         Entry(f"{first.expected_rtt_ms:.2f}", f"{max(0, least):.2f} to {most:.2f} allowed"),
         _figure(statistics.median(rtts) if rtts else None),
         Entry(f"{first.expected_loss_percent:.2f}", f"{fewest:.2f} to {lost:.2f} allowed"),
-        _figure(statistics.median(each.measured_loss_percent for each in checks)),
+        _figure(statistics.median(check.measured_loss_percent for check in checks)),
     ]
 
 

@@ -115,7 +115,7 @@ def _overview_columns(
         if pair in measured:
             yield pair, Heading(title, " / ".join(distinct(COMMON_PAIRS[title])))
     if len(measured) <= _MOST_COLUMNS or not set(common) & set(measured):
-        for pair in [each for each in measured if each not in common][:_MOST_COLUMNS]:
+        for pair in [place for place in measured if place not in common][:_MOST_COLUMNS]:
             yield pair, Heading(listed([kind for kind in kinds if kind in pair]))
 
 

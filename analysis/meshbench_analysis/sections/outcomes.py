@@ -52,7 +52,7 @@ def tables_of(analysis: Analysis, workload: str, within: Container[str]) -> Tabl
     cells = [cell.trials[0].cell_on_path for _, _, cell, _ in entries]
     tables: Tables = {}
     for (row, condition, cell, settings), key in zip(entries, cells, strict=True):
-        tuning = [f"{condition.tuning} tuning"] * (condition.tuning != DEFAULT_TUNING)
+        tuning = [f"{condition.tuning} tuning"] if condition.tuning != DEFAULT_TUNING else []
         where = [str(condition)] if cells.count(key) > 1 else [condition.title, *tuning]
         common = Common(", ".join([*where, *settings]), condition.notes)
         tables.setdefault(common, {}).setdefault(row, []).append(cell)

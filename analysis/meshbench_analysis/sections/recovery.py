@@ -120,8 +120,8 @@ def downtime_of(cells: Sequence[CellResult]) -> Entry:
 
 
 def _paths(trials: Sequence[Observation]) -> str:
-    ends = [each.metrics["direct_after"] for each in trials if "direct_after" in each.metrics]
-    after = distinct(DIRECT if each else RELAYED for each in sorted(ends, reverse=True))
+    ends = [trial.metrics["direct_after"] for trial in trials if "direct_after" in trial.metrics]
+    after = distinct(DIRECT if end else RELAYED for end in sorted(ends, reverse=True))
     before = trials[0].path
     return before if after in ([], [before]) else f"{before} → {' or '.join(after)}"
 

@@ -71,5 +71,7 @@ def _numbers(sweep: Sweep) -> Table:
 def _ratio_row(contrast: Contrast, row: Row, column: str) -> tuple[object, ...]:
     gain = contrast.gains[row, column]
     key = (contrast.name, row.vpn, column)
-    note = "; ".join(distinct([gain.words, "has a caveat" * (gain.marked and bool(gain.ratio))]))
+    note = "; ".join(
+        distinct([gain.words, "has a caveat" if gain.marked and bool(gain.ratio) else ""])
+    )
     return (*key, *(astuple(gain.ratio) if gain.ratio else (None,) * 3), note, gain.verdict)

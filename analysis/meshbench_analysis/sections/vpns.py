@@ -82,10 +82,10 @@ def _builds(row: Row, analysis: Analysis) -> dict[str, list[dict[str, str]]]:
 
 def _facts(vpn: VpnInfo, trials: Sequence[Observation]) -> dict[str, str]:
     settings = (
-        f"{name}={value}" + " (changed)" * (name in vpn.overrides)
+        f"{name}={value}" + (" (changed)" if name in vpn.overrides else "")
         for name, value in (vpn.settings | vpn.overrides).items()
     )
-    paths = Counter(each.path for each in trials if each.ok and each.path).most_common()
+    paths = Counter(trial.path for trial in trials if trial.ok and trial.path).most_common()
     facts = {
         "Version": vpn.version,
         "Packets carried": _PLANES.get(vpn.data_plane, ""),

@@ -83,7 +83,7 @@ def _contrasts_of(workload: str, parameter: Parameter, places: list[Place]) -> I
         for metric in distinct(place.experiment.headline for _, place in pairs):
             alike = [pair for pair in pairs if pair[1].experiment.headline == metric]
             labels = [[value.label for value in place.without(parameter)] for _, place in alike]
-            columns = [", ".join(distinct(each)) for each in labels]
+            columns = [", ".join(distinct(label)) for label in labels]
             title = f"{workload_title(workload)}: {metric_info(metric).title}"
             contrast = Contrast(
                 name=slug(f"{workload}-{metric}-{parameter[1]}-{name}-over-{reference}"),

@@ -20,8 +20,8 @@ _BIASES = (0.75, 0.97)  # of a coin that is not fair
 def against_mean(values: Sequence[float], mean: float) -> float:
     """For normal values of unknown spread: the t-test, mixed over the size of the effect."""
     count, scale = len(values), len(values) + _PRIOR_PRECISION
-    total = sum(each - mean for each in values)
-    squares = sum((each - mean) ** 2 for each in values) + count * LEAST_SPREAD**2
+    total = sum(value - mean for value in values)
+    squares = sum((value - mean) ** 2 for value in values) + count * LEAST_SPREAD**2
     fit = scale * squares / (scale * squares - total**2)
     return (math.log(_PRIOR_PRECISION / scale) + count * math.log(fit)) / 2
 

@@ -64,11 +64,11 @@ class Standing:
 
     @property
     def bare_link(self) -> Ranked | None:
-        return next((each for each in self.places if not each.is_vpn), None)
+        return next((place for place in self.places if not place.is_vpn), None)
 
     @property
     def vpns(self) -> list[Ranked]:
-        return [each for each in self.places if each.is_vpn]
+        return [place for place in self.places if place.is_vpn]
 
     @property
     def measured(self) -> list[Ranked]:
@@ -77,7 +77,7 @@ class Standing:
 
     @property
     def differences(self) -> int:
-        return sum(len(each.ahead_of) for each in self.places)
+        return sum(len(place.ahead_of) for place in self.places)
 
     @property
     def has_ties(self) -> bool:
@@ -86,7 +86,7 @@ class Standing:
     @property
     def leader(self) -> Ranked | None:
         """The VPN that is ahead of every other with a value."""
-        rivals = [each for each in self.measured if each.is_vpn]
+        rivals = [place for place in self.measured if place.is_vpn]
         ahead = (one for one in rivals if {one, *one.ahead_of} >= {*rivals})
         return next(ahead, None) if len(rivals) > 1 else None
 
@@ -130,7 +130,7 @@ class Standing:
     def losses(self) -> str:
         """The VPNs that gave no value in any trial, which is the clearest result of all."""
         lost = [e for e in self.vpns if e.estimate.crossed and _always_fails(e)]
-        left = [each for each in self.vpns if each not in lost]
+        left = [vpn for vpn in self.vpns if vpn not in lost]
         if not lost:
             return ""
         if len(left) == 1 and left[0] in self.measured:
@@ -148,7 +148,7 @@ class Standing:
     def _leads(self) -> Iterator[str]:
         groups: dict[tuple[Ranked, ...], list[Ranked]] = {}
         for one in self.places:
-            if behind := tuple(each for each in self.places if each in one.ahead_of):
+            if behind := tuple(place for place in self.places if place in one.ahead_of):
                 groups.setdefault(behind, []).append(one)
         for behind, ahead in groups.items():
             others = names_of(behind)
@@ -182,7 +182,7 @@ def _unjudged(experiment: Experiment, metric: str, condition: Condition) -> Stan
         for row, cell in experiment.under(condition).items()
         if row.vpn != BARE_LINK or metric == experiment.headline
     ]
-    places.sort(key=lambda each: rank_key(each.estimate, metric_info(metric).better != "lower"))
+    places.sort(key=lambda place: rank_key(place.estimate, metric_info(metric).better != "lower"))
     return Standing(experiment, metric, condition, places)
 
 
@@ -220,7 +220,7 @@ def _opening(sentence: str) -> str:
 
 
 def names_of(places: Sequence[Ranked]) -> str:
-    return listed([each.row.title if each.is_vpn else "the bare link" for each in places])
+    return listed([place.row.title if place.is_vpn else "the bare link" for place in places])
 
 
 def _overhead(value: float | None, bare: float | None, unit: str) -> str:

@@ -106,9 +106,9 @@ def shift_between(before: Trials, after: Trials, metric: str) -> Shift | None:
 
 def _by_link(trials: Trials, metric: str) -> _Side:
     side: _Side = {}
-    for each in trials:
-        if metric in each.metrics and each.counts:
-            side.setdefault(each.link, []).append((each.start, each.metrics[metric]))
+    for trial in trials:
+        if metric in trial.metrics and trial.counts:
+            side.setdefault(trial.link, []).append((trial.start, trial.metrics[metric]))
     return side
 
 

@@ -46,7 +46,7 @@ def audit_text(chapter: Chapter, places: Places, warnings: list[str]) -> str:
 
 def _rows(places: Places, rule: Rule) -> Iterator[tuple[str, ...]]:
     for value, shown_in in places.items():
-        if details := [each.detail for each in value.findings if each.rule is rule]:
+        if details := [finding.detail for finding in value.findings if finding.rule is rule]:
             numbers = (value.value, value.cleaned, value.sound)
             yield (
                 value.subject,
@@ -62,7 +62,7 @@ def _data(chapter: Chapter) -> list[str]:
     for tuning in chapter.tunings:
         if run := chapter.runs.get(tuning):
             trials = [each for each in run.campaign.observations if each.trial.tuning == run.tuning]
-            failed = sum(not each.ok for each in trials)
+            failed = sum(not trial.ok for trial in trials)
             lines.append(
                 f"{tuning} tuning: {counted(len(trials), 'trial')}, {failed} without a value."
             )

@@ -137,7 +137,7 @@ def _impairment_tables(chapter: Chapter) -> list[Table]:
             for profile in chapter.profiles
         ]
         caption = f"{quantity} under each profile, best at {profile_title(order)} first."
-        caption += " Retention divides Low by Baseline." * bool(more)
+        caption += " Retention divides Low by Baseline." if more else ""
         return _by_vpn(chapter, name, caption, chapter.ranked(quantity, order), *columns, *more)
 
     kept: Column = ("Retention", retention, _fixed(1, "%"))

@@ -57,9 +57,9 @@ def write_thesis(
         [
             *(f"Warning: {warning}" for warning in warnings),
             f"{counted(len(tables), 'table')}: {out / 'tables'}",
-            f"{counted(len(figures), 'figure')}{f', {len(empty)} without data' * bool(empty)}: "
-            f"{out / 'Figures'}",
-            f"Every workload and metric of the run: {out / _SUPPLEMENT}" * bool(supplement),
+            f"{counted(len(figures), 'figure')}{f', {len(empty)} without data' if empty else ''}"
+            f": {out / 'Figures'}",
+            f"Every workload and metric of the run: {out / _SUPPLEMENT}" if supplement else "",
             f"{counted(len(places), 'number')} with a caveat: {out / 'audit.md'}",
         ]
     )

@@ -67,7 +67,7 @@ class VpnChoice:
             marks.append(self.implementation.title)
         elif self.module and self.module.vpn.kernel and data_plane != "none":
             marks.append(next(iter(self.carriers(data_plane)), data_plane))
-        marks += [RELAYED] * self.is_star(hosts)
+        marks += [RELAYED] if self.is_star(hosts) else []
         return self.subject.title + (f" ({', '.join(marks)})" if marks else "")
 
     @property

@@ -18,7 +18,7 @@ def vpn_remedy(module: Module, remote: bool = False) -> str:
     is_stock = not module.file.with_name("packages.nix").exists()
     if remote:
         opt_in = "" if is_stock else ", once their optIn names it"
-        deploy = f" On NixOS hosts, `nix run .#deploy` does{opt_in}." * shipped
+        deploy = f" On NixOS hosts, `nix run .#deploy` does{opt_in}." if shipped else ""
         return f"Install {', '.join(module.vpn.binaries)} there.{deploy}"
     if shipped:
         return f"`{full}` has it."

@@ -84,12 +84,14 @@ def compare(
     from meshbench.model.names import split_list
     from meshbench.plan.options import parse_percentage
     from meshbench_analysis.commands.compare import comparison as comparing
+    from meshbench_analysis.commands.compare.sides import read_sides
     from meshbench_analysis.commands.compare.wording import comparison_markdown
     from meshbench_analysis.output.folder import write_file
 
     share = parse_percentage("--threshold", threshold)
+    allowed = parse_percentage("--drift", drift)
     comparison = comparing.compare(
-        before, after, share, split_list(metrics or []), parse_percentage("--drift", drift)
+        *read_sides(before, after), share, split_list(metrics or []), allowed
     )
     text = comparison_markdown(comparison)
     typer.echo(text.encode(errors="replace"), nl=False)

@@ -123,7 +123,7 @@ def run_gate(asked: RunOptions, own: GateOptions, out: Path | None, dry_run: boo
 
 
 def _builds(request: Request, own: GateOptions) -> tuple[VpnChoice, VpnChoice, VpnChoice]:
-    vpns = [each for each in request.vpns if each.module]
+    vpns = [vpn for vpn in request.vpns if vpn.module]
     if len(vpns) != 1 or vpns[0].bin_folder:
         raise BadInputError("--vpn: name one VPN, without bin=. --old and --new give its builds.")
     old, new = vpns[0].built_in("--old", own.old), vpns[0].built_in("--new", own.new)

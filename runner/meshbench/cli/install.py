@@ -35,8 +35,8 @@ def install(
     else:
         due = [each for each in known.values() if installer.needs_building(each, prefix)]
         # One compiler that is missing must not keep out what the other builds.
-        held = {each.name: lack for each in due if (lack := installer.missing_tools(each))}
-        chosen = [each for each in due if each.name not in held]
+        held = {planned.name: lack for planned in due if (lack := installer.missing_tools(planned))}
+        chosen = [planned for planned in due if planned.name not in held]
     if chosen:
         installer.install(chosen, prefix)
     elif not held:

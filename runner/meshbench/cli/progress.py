@@ -126,7 +126,7 @@ class RunProgress:
             f"Profile {check.profile} on {check.source}>{check.target} ({check.backend}): "
             f"RTT {added} for {check.expected_rtt_ms:+.2f} expected, "
             f"loss {check.measured_loss_percent:.2f}% for {check.expected_loss_percent:.2f}%"
-            + "".join(f"; {each}" for each in check.bottlenecks)
+            + "".join(f"; {bottleneck}" for bottleneck in check.bottlenecks)
         )
 
     def started(self, planned: PlannedTrial, record: MeshRecord) -> None:
@@ -183,4 +183,4 @@ def _result(planned: PlannedTrial, judged: AttemptResult) -> str:
     if metric_info(metric).yes_or_no:
         seconds = [name for name in values if metric_info(name).unit == "s"]
         return ", ".join([path, *(f"{name} {values[name]:.3g} s" for name in seconds)])
-    return f"{metric} {values[metric]:.4g} {metric_info(metric).unit}{f', {path}' * bool(path)}"
+    return f"{metric} {values[metric]:.4g} {metric_info(metric).unit}{f', {path}' if path else ''}"

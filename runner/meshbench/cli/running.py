@@ -124,18 +124,20 @@ def _follow(work: Callable[[], None], folder: Path, progress: RunProgress) -> in
             progress.say(f"Interrupted. `{resume_command(folder)}` goes on from here.")
         return INTERRUPTED
     except (OSError, HostError) as error:  # a full /tmp, say, or a host lost between trials
-        kept = f" No trial is lost: `{resume_command(folder)}` goes on." * Run.is_at(folder)
+        kept = (
+            f" No trial is lost: `{resume_command(folder)}` goes on." if Run.is_at(folder) else ""
+        )
         raise MissingRequirementError(f"The run cannot go on: {error}.{kept}") from error
 
 
 def _announce(progress: RunProgress, plan: Plan, request: Request) -> None:
     capacity = Capacity.of(request.rig, request.largest_network, request.jobs)
-    is_shared = capacity.labs > 1 and any(each.mode != "exclusive" for each in plan.blocks)
+    is_shared = capacity.labs > 1 and any(block.mode != "exclusive" for block in plan.blocks)
     labs = f" in up to {capacity.labs} labs" if is_shared else ""
     shard = f", shard {plan.shard}" if plan.shard else ""
     for notice in plan.notices:
         progress.notice(notice)
-    at_most = "at most " * bool(plan.precision or request.budget)
+    at_most = "at most " if plan.precision or request.budget else ""
     seconds = min(estimated_seconds(plan, capacity), request.budget or math.inf)
     progress.say(
         f"Plan: {at_most}{len(plan.own_trials)} trials, "

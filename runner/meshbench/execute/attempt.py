@@ -55,8 +55,8 @@ class Attempter:
         try:
             evidence = self._measure()
             known = {
-                "profile_delay_ms": sum(each.delay_ms for each in directions) / 2,
-                "profile_corrupt": sum(each.corrupt for each in directions) / 2,
+                "profile_delay_ms": sum(direction.delay_ms for direction in directions) / 2,
+                "profile_corrupt": sum(direction.corrupt for direction in directions) / 2,
                 "other_vpns": [*evidence.other_vpns, *leftovers],
             }
             evidence = evidence.model_copy(update=known)
@@ -137,7 +137,7 @@ class Attempter:
             return seen
         names = {*scope.end_names, *(each.name for each in [scope.mesh.overlay.relay] if each)}
         loads = [] if RebootHost in self._workload.events else seen.loads
-        return seen.model_copy(update={"loads": [each for each in loads if each.machine in names]})
+        return seen.model_copy(update={"loads": [load for load in loads if load.machine in names]})
 
     def _links(self) -> list[Link]:
         trial = self._scope.trial

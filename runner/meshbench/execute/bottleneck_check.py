@@ -72,7 +72,7 @@ def has_its_queues(testbed: Testbed, netem: Impairment, link: HostPair) -> bool:
 
     def is_set(way: HostPair) -> bool:
         wanted, queues = _wanted(testbed, netem, way), _sample(testbed, way)[1].values()
-        found = (_described(way, wanted, each["options"]) for each in queues)
+        found = (_described(way, wanted, queue["options"]) for queue in queues)
         return any(not _discrepancy(each, testbed.info.link_mbit) for each in found)
 
     return not is_shaped(netem) or (is_set(link) and is_set((link[1], link[0])))
@@ -171,7 +171,7 @@ def _sample(testbed: Testbed, link: HostPair) -> tuple[float, Queues]:
     listing = host.run(["tc", "-json", "-raw", "-statistics", "qdisc", "show", "dev", device])
     qdiscs = json.loads(listing.stdout) if listing.returncode == 0 else []
     # A qdisc beneath a tbf takes the place of its queue, and of its limit.
-    parents = {each.get("parent", "").partition(":")[0] + ":" for each in qdiscs}
+    parents = {qdisc.get("parent", "").partition(":")[0] + ":" for qdisc in qdiscs}
     queues = {q["handle"]: q for q in qdiscs if q["kind"] == "tbf" and q["handle"] not in parents}
     return (before + time.monotonic()) / 2, queues
 

@@ -28,7 +28,7 @@ def changes_since(
     ]
     if (backend := run.manifest.rig.backend) != testbed.info.backend:
         changes.append(f"the impairment was {backend}, and is {testbed.info.backend}")
-    allowed = {change for each in run.resumptions for change in each.changes}
+    allowed = {change for resumption in run.resumptions for change in resumption.changes}
     return [change for change in dict.fromkeys(changes) if change not in allowed]
 
 
@@ -49,7 +49,7 @@ def _of_vpn(run: Run, testbed: Testbed, vpn: VpnChoice) -> Iterator[str]:
     starts = [mesh for mesh in run.meshes if mesh.vpn == vpn.name and mesh.binaries]
     if vpn.module is None or not starts:
         return
-    planned = next(each for each in run.manifest.plan.subjects if each.name == vpn.name)
+    planned = next(subject for subject in run.manifest.plan.subjects if subject.name == vpn.name)
     if planned.declaration not in ("", vpn.module.digest):
         yield f"{vpn.name}: its vpn.nix has been edited (now {vpn.module.digest[:12]})"
     recorded = starts[0].binaries

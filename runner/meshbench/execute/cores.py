@@ -67,9 +67,9 @@ class Cores:
 
     def _may_go(self, hold: "Hold", held: list[float]) -> bool:
         """It leaves room for the largest that waits, once the others of that size have ended."""
-        largest = max(each.cores for each in self.waiting)
+        largest = max(waiter.cores for waiter in self.waiting)
         smaller = sum(cores for cores in held if cores < largest / 2)
-        if hold is not next(each for each in self.waiting if each.cores == hold.cores):
+        if hold is not next(waiter for waiter in self.waiting if waiter.cores == hold.cores):
             return False
         if hold.cores < largest and hold.cores + smaller + largest > self.capacity:
             return False

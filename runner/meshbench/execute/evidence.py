@@ -47,15 +47,15 @@ def evidence_between(before: Snapshot, after: Snapshot, ends: Sequence[Endpoint]
             for device, interface in (then | now).items()
             if interface.is_tunnel and device not in (end.interface, end.host.interface)
         ]
-    earlier = {(each.source, each.target): each for each in before.underlay}
+    earlier = {(pair.source, pair.target): pair for pair in before.underlay}
     # In a large mesh, the pairs that a trial has no part in would be most of its file.
-    touched = [each for each in after.underlay if each.source in hosts or each.target in hosts]
+    touched = [pair for pair in after.underlay if pair.source in hosts or pair.target in hosts]
     underlay = [minus(each, earlier.get((each.source, each.target))) for each in touched]
     devices = [minus(after.hosts[name].device, hosts[name].device) for name in hosts]
     return Evidence(
         devices=Counters(**{n: sum(getattr(d, n) for d in devices) for n in Counters.model_fields}),
         tunnel=tunnel,
-        underlay=[each for each in underlay if each.bytes],
+        underlay=[pair for pair in underlay if pair.bytes],
         wire_bytes=sum(after.hosts[h].wire_bytes - before.hosts[h].wire_bytes for h in hosts),
         wire_packets=sum(after.hosts[h].wire_packets - before.hosts[h].wire_packets for h in hosts),
         impairment=minus(after.impairment, before.impairment),

@@ -43,7 +43,7 @@ class Executor:
             for relayed in (False, True)
         }
         self._work_folder = WorkFolder(testbed.hosts, shared.tools)
-        self._baseline = Baseline(testbed.hosts, [name for each in vpns for name in each.programs])
+        self._baseline = Baseline(testbed.hosts, [name for vpn in vpns for name in vpn.programs])
         self._leftovers: list[str] = []
         self._tries = Counter[int]()  # by position, while the trial is due
         self._is_shared = False
@@ -82,7 +82,7 @@ class Executor:
 
     def _warn_if_busy(self, opening: Mark) -> None:
         loads = self._watch.since(opening).loads
-        if busy := [each.machine for each in loads if not leaves_room(each)]:
+        if busy := [load.machine for load in loads if not leaves_room(load)]:
             allowed = self._shared.plan.allow_busy
             fate = "is marked, and enters no comparison" if allowed else "is invalid"
             self._observer.warn(
@@ -93,7 +93,7 @@ class Executor:
     def _obstacle(self, block: Block, mesh: Mesh) -> Outcome | None:
         if problem := self._conditions.wrong_gateway:
             return Outcome(status=Status.INVALID, reason=problem)
-        is_blocked = any(each.blocks_udp for each in block.network.accesses)
+        is_blocked = any(access.blocks_udp for access in block.network.accesses)
         lack = missing_fallback(mesh) if is_blocked else ""
         return Outcome(status=Status.UNSUPPORTED, reason=lack) if lack else None
 
@@ -218,7 +218,7 @@ class Executor:
         if mesh.choice.module:
             with contextlib.suppress(HostError):  # a lost host cleans up by itself
                 self._leftovers = self._baseline.additions()
-        if new := [each for each in self._leftovers if each not in known]:
+        if new := [leftover for leftover in self._leftovers if leftover not in known]:
             update = {"leftovers": new, "setup_seconds": 0.0, "error": ""}
             self._keep(start.model_copy(update=update))
 

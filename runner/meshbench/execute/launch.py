@@ -73,11 +73,11 @@ def launch(
 
 
 def _survey(request: Request, machines: Sequence[Host]) -> Availability:
-    return survey(machines, request.vpns, [each.workload for each in request.workloads])
+    return survey(machines, request.vpns, [workload.workload for workload in request.workloads])
 
 
 def _require_cores(request: Request, hub: HostInfo) -> None:
-    if (wanted := max(each.nodes[0].cores or 0 for each in request.networks)) > hub.cores:
+    if (wanted := max(network.nodes[0].cores or 0 for network in request.networks)) > hub.cores:
         raise MissingRequirementError(
             f"The relay is to have {wanted} cores, and {hub.name} has {hub.cores}. "
             "Lower --relay-cores."

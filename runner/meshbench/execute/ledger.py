@@ -21,7 +21,7 @@ class Ledger:
     def __init__(self, plan: Plan, writer: RunWriter, has_enough: Enough | None = None) -> None:
         """`has_enough` is asked about each cell before a further start is made for it."""
         self.writer = writer
-        self.due = {each.position for each in plan.own_trials}
+        self.due = {planned.position for planned in plan.own_trials}
         self._has_enough = has_enough
         self._begun: set[int] = set()  # positions that a lab has taken on
         self._lock = threading.RLock()
@@ -60,7 +60,7 @@ class Ledger:
             due = [
                 e for e in self._trials[id(block)] if e.position in self.due and self._is_wanted(e)
             ]
-            self._begun.update(each.position for each in due)
+            self._begun.update(planned.position for planned in due)
         return due
 
     def record(self, position: int, attempt: Attempt, may_retry: bool) -> AttemptResult:

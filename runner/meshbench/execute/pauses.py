@@ -45,8 +45,8 @@ class PauseWatch:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         with self._lock:
-            for each in self._detectors:
-                each.stop("KILL")
+            for detector in self._detectors:
+                detector.stop("KILL")
 
     def read(self) -> Standstill:
         with self._lock:

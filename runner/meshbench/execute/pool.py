@@ -68,12 +68,12 @@ class LabPool:
 
     def _run_round(self, blocks: Sequence[Block]) -> None:
         """Each change of mode waits for all labs to end, so a round has each mode once."""
-        for block in (each for each in blocks if each.mode != "exclusive"):
+        for block in (block for block in blocks if block.mode != "exclusive"):
             if block.network.conditions not in self._shared.verified:
                 self._await(lambda: not self._running)
                 self._session_for(block.network).prepare(block, self._shared)
-        for mode in dict.fromkeys([self._mode, *(each.mode for each in blocks)]):
-            for block in (each for each in blocks if each.mode == mode):
+        for mode in dict.fromkeys([self._mode, *(block.mode for block in blocks)]):
+            for block in (block for block in blocks if block.mode == mode):
                 self._begin(block)
 
     def _begin(self, block: Block) -> None:
@@ -121,7 +121,7 @@ class LabPool:
             own = each.network
             return own.layout == network.layout, own.conditions == network.conditions
 
-        idle = [each for each in self._sessions if each not in self._running]
+        idle = [session for session in self._sessions if session not in self._running]
         best = max(idle, key=likeness, default=None)
         if best and (likeness(best)[0] or len(self._sessions) >= 2 * self._machine.capacity.labs):
             return best
@@ -153,6 +153,6 @@ class LabPool:
             session.interrupt()
         for each in running.values():
             each.join(_PARTING_SECONDS / len(running))
-        for session in (each for each in self._sessions[1:] if each not in self._running):
+        for session in (session for session in self._sessions[1:] if session not in self._running):
             with contextlib.suppress(HostError):
                 session.close()

@@ -58,20 +58,20 @@ def resume(
         _require_runnable(path, plan)
         ledger = Ledger(plan, RunWriter(path, None))
         ledger.recall(run, options.retry_failed)
-        ledger.settle(each.trial.cell for each in plan.own_trials)
+        ledger.settle(planned.trial.cell for planned in plan.own_trials)
         due = [plan.trials[position] for position in sorted(ledger.due)]
         if not due:
             observe(manifest, due, Capacity())
             return
-        catalog = load_catalog(options.modules or [Path(each) for each in manifest.modules])
-        subjects = {each.trial.vpn: each.cell.subject for each in due}
+        catalog = load_catalog(options.modules or [Path(module) for module in manifest.modules])
+        subjects = {planned.trial.vpn: planned.cell.subject for planned in due}
         vpns = [_vpn(subject, catalog) for subject in subjects.values()]
         rig = rig_again(manifest.rig, options.hosts or manifest.targets, catalog)
         network = largest(plan.networks)
         if lack := rig.supports(network):
             raise BadInputError(f"This run needs {lack}.")
         with Session(rig, network, vpns, {}) as session:
-            workloads = [WORKLOADS[name] for name in {each.trial.workload for each in due}]
+            workloads = [WORKLOADS[name] for name in {planned.trial.workload for planned in due}]
             available = survey(session.testbed.machines, vpns, workloads)
             if missing := available.missing_vpns | available.missing_workloads:
                 lines = [f"  {name}: {why}" for name, why in missing.items()]
@@ -90,7 +90,7 @@ def resume(
                 )
             if changes and not options.allow_changes:
                 remedy = "Put that back, or mix old and new trials with --allow-changes."
-                lines = ["Since this run began:", *(f"  {each}" for each in changes), remedy]
+                lines = ["Since this run began:", *(f"  {change}" for change in changes), remedy]
                 raise MissingRequirementError("\n".join(lines))
             ledger.writer.add_resumption(
                 Resumption(started=now(), meshbench=__version__, trials=len(due), changes=changes)

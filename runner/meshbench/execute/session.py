@@ -54,7 +54,7 @@ class Session:
 
     def inspect(self, plan: Plan, available: Availability) -> list[HostInfo]:
         """Refuses hosts that are not fit for the plan, and describes those that are."""
-        if any(each.module for each in self._planned_vpns(plan)):
+        if any(vpn.module for vpn in self._planned_vpns(plan)):
             self.testbed.require_tunnels()
         require_no_vpn(self.testbed.hosts)
         tools = [IP, PING, *(tool for toolset in available.tools.values() for tool in toolset)]
@@ -80,10 +80,10 @@ class Session:
 
     def _planned_vpns(self, plan: Plan) -> list[VpnChoice]:
         names = {subject.name for subject in plan.subjects}
-        return [each for each in self._vpns if each.name in names]
+        return [vpn for vpn in self._vpns if vpn.name in names]
 
     def _open_testbed(self, network: Network) -> None:
         self.close()
-        needs = Needs(self._programs, [each.bin_folder for each in self._vpns if each.bin_folder])
+        needs = Needs(self._programs, [vpn.bin_folder for vpn in self._vpns if vpn.bin_folder])
         self.testbed = self._open.enter_context(self.rig.open(network, needs))
         self._layout = (*(host.name for host in self.testbed.hosts), *self.testbed.accesses)

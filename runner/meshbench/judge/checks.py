@@ -96,7 +96,7 @@ def _check_tunnel(evidence: Evidence, flows: list[Flow]) -> None:
 
 
 def _check_path(attempt: Attempt, evidence: Evidence, flows: list[Flow]) -> None:
-    carried = Counter({(each.source, each.target): each.bytes for each in evidence.underlay})
+    carried = Counter({(pair.source, pair.target): pair.bytes for pair in evidence.underlay})
     all_links = attempt.trial.source == ALL_HOSTS
     for flow in flows:
         direct = carried[flow.source, flow.target]
@@ -119,7 +119,7 @@ def _check_path(attempt: Attempt, evidence: Evidence, flows: list[Flow]) -> None
 
 
 def _check_relay(evidence: Evidence, flows: list[Flow]) -> None:
-    carried = Counter({(each.source, each.target): each.bytes for each in evidence.underlay})
+    carried = Counter({(pair.source, pair.target): pair.bytes for pair in evidence.underlay})
     relay = evidence.relay
     for flow in flows:
         direct = carried[flow.source, flow.target]
@@ -135,7 +135,7 @@ def _check_relay(evidence: Evidence, flows: list[Flow]) -> None:
 
 def _found_path(attempt: Attempt, evidence: Evidence, flows: list[Flow]) -> str:
     """Behind NAT any path counts, as long as the underlay accounts for the traffic."""
-    carried = Counter({(each.source, each.target): each.bytes for each in evidence.underlay})
+    carried = Counter({(pair.source, pair.target): pair.bytes for pair in evidence.underlay})
     paths = set()
     for flow in flows:
         direct, relayed = carried[flow.source, flow.target], carried[evidence.hub, flow.target]

@@ -21,6 +21,6 @@ def withdraw_capped(attempt: Attempt, evidence: Evidence, reading: Reading) -> N
     let_through = 1 - counters.profile_drops / max(counters.packets, counters.profile_drops, 1)
     if (arrived := metrics.get("throughput", 0)) and arrived >= _NEAR_THE_CAP * cap * let_through:
         reading.exceeded["throughput"] = math.floor(metrics.pop("throughput"))
-        reading.series = [each for each in reading.series if each.metric != "throughput"]
+        reading.series = [series for series in reading.series if series.metric != "throughput"]
         if metrics.pop("packet_rate", None) is not None:
             reading.unavailable["packet_rate"] = why

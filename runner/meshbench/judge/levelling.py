@@ -31,7 +31,7 @@ def withdraw_unlevelled(attempt: Attempt, evidence: Evidence, reading: Reading) 
     if not (trend := _trend(window, share * drops / _DROPS_A_LOSS)):
         return
     bounds = reading.exceeded if trend == "rising" else reading.below
-    for metric in (each for each in _RATES if each in reading.metrics):
+    for metric in (rate for rate in _RATES if rate in reading.metrics):
         bounds[metric] = float(f"{reading.metrics.pop(metric):.3g}")
     reading.notes.append(
         f"The rate was still {trend}, so it is only a bound. "

@@ -42,7 +42,7 @@ def add_resources(attempt: Attempt, evidence: Evidence, reading: Reading) -> Non
     if not samplers or not delivered:
         return
     reading.metrics["wire_ratio"] = evidence.wire_bytes / delivered
-    hosts = {each.host: list(json_lines(each.stdout, _Sample)) for each in samplers}
+    hosts = {sampler.host: list(json_lines(sampler.stdout, _Sample)) for sampler in samplers}
     for host, samples in hosts.items():
         if len(samples) < 2 or any(b.time <= a.time for a, b in pairwise(samples)):
             reason = f"the sampler on {host} gave no usable samples"
@@ -73,7 +73,7 @@ def add_resources(attempt: Attempt, evidence: Evidence, reading: Reading) -> Non
 
 
 def _withdraw(reading: Reading, metrics: Collection[str], reason: str) -> None:
-    reading.series = [each for each in reading.series if each.metric not in metrics]
+    reading.series = [series for series in reading.series if series.metric not in metrics]
     for metric in metrics:
         if reading.metrics.pop(metric, None) is not None:
             reading.unavailable[metric] = reason
@@ -83,7 +83,7 @@ def _span(sampler: Command, samples: list[_Sample], seconds: float, window: Wind
     if not window or sampler.began is None:
         return _while_flowing(samples, seconds)
     begin = window.begin - sampler.began + samples[0].time
-    inside = [each for each in samples if begin <= each.time <= begin + window.seconds]
+    inside = [sample for sample in samples if begin <= sample.time <= begin + window.seconds]
     return (inside[0], inside[-1]) if len(inside) > 1 else _while_flowing(samples, seconds)
 
 
@@ -123,7 +123,7 @@ def _withdraw_trickle(reading: Reading, mean_mbit: float, hosts: int) -> None:
 
 def _while_flowing(samples: list[_Sample], seconds: float) -> _Span:
     """The busiest stretch as long as the traffic: a slow set-up or a pause would dilute a rate."""
-    times = [each.time for each in samples]
+    times = [sample.time for sample in samples]
     if times[-1] - times[0] <= seconds + 1.5 * (times[1] - times[0]):
         return samples[0], samples[-1]
     ends = (bisect_left(times, each.time + seconds, n + 1) for n, each in enumerate(samples))
@@ -161,9 +161,9 @@ def _add_vpn(
     series = []
     for host, samples in hosts.items():
         points = [
-            (each.time - samples[0].time, each.cpu_seconds, each.resident_bytes / _MIB)
-            for each in samples
-            if each.cpu_seconds is not None and each.resident_bytes is not None
+            (sample.time - samples[0].time, sample.cpu_seconds, sample.resident_bytes / _MIB)
+            for sample in samples
+            if sample.cpu_seconds is not None and sample.resident_bytes is not None
         ]
         if len(points) < len(samples) or points[-1][1] <= points[0][1]:
             reason = f"the VPN's processes on {host} changed during the trial, or did no work"
@@ -190,7 +190,7 @@ def _add_vpn(
 def _add_relay(attempt: Attempt, flowing: float, reading: Reading) -> None:
     for sampler in commands_of(attempt, "relay resources"):
         samples = [e for e in json_lines(sampler.stdout, _Sample) if e.cpu_seconds is not None]
-        used = [(each.time, each.cpu_seconds or 0) for each in samples]
+        used = [(sample.time, sample.cpu_seconds or 0) for sample in samples]
         if len(used) < 2 or any(b[0] <= a[0] or b[1] < a[1] for a, b in pairwise(used)):
             reading.unavailable["relay_cpu"] = f"the sampler on {sampler.host} gave no samples"
             return

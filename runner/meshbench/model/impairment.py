@@ -82,7 +82,7 @@ class Impairment:
 
     @property
     def longest_rtt_ms(self) -> float:
-        return sum(each.longest_delay_ms for each in self.directions)
+        return sum(direction.longest_delay_ms for direction in self.directions)
 
     @property
     def longest_delay_ms(self) -> float:

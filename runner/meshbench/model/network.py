@@ -74,7 +74,7 @@ class Network(Record):
     @property
     def nat(self) -> str:
         """As `A/B`, where further members take those two in turn. Empty for the flat network."""
-        names = [each.name for each in self.accesses]
+        names = [access.name for access in self.accesses]
         return "/".join(names[:2] if names[2:] == names[:-2] else names)
 
     @property

@@ -173,8 +173,8 @@ class MeshRecord(Record):
 
     @property
     def notices(self) -> list[str]:
-        failed = [f"{self.title} failed a start: {self.error}"] * bool(self.error)
-        return failed + [f"{self.title} left behind: {each}" for each in self.leftovers]
+        failed = [f"{self.title} failed a start: {self.error}"] if self.error else []
+        return failed + [f"{self.title} left behind: {leftover}" for leftover in self.leftovers]
 
 
 class ProfileCheck(Record):

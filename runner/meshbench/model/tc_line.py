@@ -29,7 +29,7 @@ def netem_words(text: str) -> str:
     words, clause = [], ""
     for word in _DEFAULTS.sub("", options).split():
         if word[0].isalpha():
-            whole = next((each for each in _KEYWORDS if each.startswith(word)), word)
+            whole = next((keyword for keyword in _KEYWORDS if keyword.startswith(word)), word)
             clause = _SYNONYMS.get(whole, whole)
             words.append(clause)
         else:

@@ -46,7 +46,7 @@ class Beacon:
     @property
     def servers(self) -> list[str]:
         """As VPNs are told of them."""
-        return [f"{each}:{self._port}" for each in self.addresses if ":" not in each]
+        return [f"{address}:{self._port}" for address in self.addresses if ":" not in address]
 
     def close(self) -> None:
         self._job.stop("KILL")

@@ -36,7 +36,7 @@ class Emulator:
     ) -> None:
         rng = random.Random(seed)
         directions = netem.directions if netem.reverse else [netem]
-        served = [each for each in directions for _ in range(queues)]
+        served = [direction for direction in directions for _ in range(queues)]
         self._queues = Queues(len(served), batches, capacity)
         self._tamperer = Tamperer(rng) if netem.tampers else None
         self._fates = [fate_drawer(each, rng) for each in served]
@@ -44,7 +44,7 @@ class Emulator:
         self._loses = bool(netem.loss.probability or netem.burst_loss)
         self._last_due = {queue: 0.0 for queue, each in enumerate(served) if each.ordered}
         self._delay = (netem.wire_ms + netem.delay_ms) / 1e3
-        self._shortest = min(each.shortest_delay_ms for each in directions) / 1e3
+        self._shortest = min(direction.shortest_delay_ms for direction in directions) / 1e3
         # When it is due, its place in line, the verdict, and how many packets that is for.
         self._held: list[tuple[float, int, bytes, int]] = []
         self._latest_arrival, self._has_stamps = 0.0, False

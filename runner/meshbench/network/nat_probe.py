@@ -56,7 +56,7 @@ def _caller(address: str, port: int = 0) -> socket.socket:
 def _mappings(servers: list[tuple[str, int]], own_port: int, seconds: float) -> list[Any]:
     with _caller(servers[0][0], own_port) as caller:
         first = _ask(caller, servers[0], seconds)
-        return [first, *(_ask(caller, each, seconds) for each in servers[1:])] if first else []
+        return [first, *(_ask(caller, server, seconds) for server in servers[1:])] if first else []
 
 
 def _is_answered(server: tuple[str, int], seconds: float, change: int = 0) -> bool:
@@ -82,7 +82,7 @@ def main() -> None:
         mappings = pool.submit(_mappings, servers, own_port, seconds)
         new_port = pool.submit(_is_answered, servers[0], seconds, _NEW_PORT)
         new_address = pool.submit(_is_answered, servers[0], seconds, _NEW_ADDRESS | _NEW_PORT)
-        other_family = [pool.submit(_is_answered, each, seconds) for each in others]
+        other_family = [pool.submit(_is_answered, other, seconds) for other in others]
         tcp = {port: pool.submit(_connect, (every[0], int(port)), seconds) for port in tcp_ports}
     found = {
         "mappings": [each for each in mappings.result() if each],

@@ -89,7 +89,7 @@ class Path:
 
     @property
     def slowest_mbit(self) -> float:
-        return min(each.capacity for each in self.directions) * _SEGMENT_BITS / 1e6
+        return min(direction.capacity for direction in self.directions) * _SEGMENT_BITS / 1e6
 
     @property
     def warmup(self) -> int:
@@ -103,9 +103,9 @@ class Path:
         """The seconds over which to take the rate of a stream that answers to loss."""
         losses, longest = _LOSSES_AND_LONGEST_WINDOW[is_precise]
         lossy = [
-            losses / flows / each.losses_a_second
-            for each in self.directions
-            if each.losses_a_second
+            losses / flows / direction.losses_a_second
+            for direction in self.directions
+            if direction.losses_a_second
         ]
         for_losses = min(max(lossy, default=0), longest)
         for_repairs = _WINDOW_REPAIRS * max(each.repair_seconds for each in self.directions)
@@ -118,7 +118,7 @@ class Path:
         return sum(min(each.queue / each.capacity, 2 * sent_seconds) for each in self.directions)
 
     def transfer_seconds(self, megabytes: float) -> float:
-        slowest = min(each.packet_rate() for each in self.directions)
+        slowest = min(direction.packet_rate() for direction in self.directions)
         return megabytes * 8e6 / _SEGMENT_BITS / slowest
 
     def probe_interval(self, payload_bytes: int, share: float = 0.05) -> float:
@@ -134,8 +134,8 @@ class Path:
         self, links: int = 1, streams: int = 1, algorithm: str = "cubic", is_timed: bool = False
     ) -> Demand:
         """`is_timed` if a delay is among the results, as it is wherever loss sets the rate."""
-        rate = max(each.packet_rate(streams, algorithm) for each in self.directions)
-        is_timed = is_timed or any(each.losses_a_second for each in self.directions)
+        rate = max(direction.packet_rate(streams, algorithm) for direction in self.directions)
+        is_timed = is_timed or any(direction.losses_a_second for direction in self.directions)
         return self.paced_demand(links * rate, is_timed)
 
     def paced_demand(self, packet_rate: float, is_timed: bool = True) -> Demand:
@@ -153,9 +153,9 @@ class Path:
 def path_of(network: Network, own_rtt: float = 0.0) -> Path:
     """`own_rtt` is the seconds that real hosts are apart without any profile."""
     ways = network.impairment.directions
-    delays = [predict(each) for each in ways]
-    rtt = network.legs * (sum(each.delay_ms for each in delays) / 1e3 + own_rtt) + _HOSTS_SECONDS
-    spread = math.hypot(*(each.delay_deviation_ms for each in delays)) / 1e3
+    delays = [predict(way) for way in ways]
+    rtt = network.legs * (sum(delay.delay_ms for delay in delays) / 1e3 + own_rtt) + _HOSTS_SECONDS
+    spread = math.hypot(*(delay.delay_deviation_ms for delay in delays)) / 1e3
 
     def direction(netem: Impairment) -> Direction:
         burst = netem.burst_loss

@@ -25,7 +25,7 @@ def predict(netem: Impairment) -> Prediction:
     mean, mean_square = _clipped_uniform_moments(netem.delay_ms, netem.jitter_ms)
     if table := deviations(netem.distribution):
         delays = [max(0.0, netem.delay_ms + netem.jitter_ms * each) for each in table]
-        mean, mean_square = fmean(delays), fmean(each**2 for each in delays)
+        mean, mean_square = fmean(delays), fmean(delay**2 for delay in delays)
     delayed = 1 - _true_rate(netem.reorder)
     mean, mean_square = mean * delayed, mean_square * delayed
     loss, memory = _true_rate(netem.loss), netem.loss.correlation

@@ -47,10 +47,10 @@ class Expectation:
 def expectation(netem: Impairment) -> Expectation:
     there, back = map(predict, netem.directions)
     usual = most = 0.0
-    for each in netem.directions:
-        mean = predict(each).delay_ms
-        usual += ordered_delay_ms(each, _INTERVAL_SECONDS * 1e3) if each.ordered else mean
-        most += each.longest_delay_ms if each.ordered else mean
+    for direction in netem.directions:
+        mean = predict(direction).delay_ms
+        usual += ordered_delay_ms(direction, _INTERVAL_SECONDS * 1e3) if direction.ordered else mean
+        most += direction.longest_delay_ms if direction.ordered else mean
     return Expectation(
         rtt_ms=usual,
         rtt_deviation_ms=math.hypot(there.delay_deviation_ms, back.delay_deviation_ms),
@@ -68,7 +68,7 @@ def probing(netem: Impairment) -> Probing:
     wanted = max([wanted, *(_EXPECTED_LOSSES / each for each in rare)])
     count = int(min(max(wanted, _PROBES[0]), _PROBES[1]))
     # Each link carries two streams of probes, which may use half of a slow one.
-    slowest = min(each.rate_mbit or math.inf for each in netem.directions)
+    slowest = min(direction.rate_mbit or math.inf for direction in netem.directions)
     paced = 4 * _PROBE_BITS / (slowest * 1e6)
     interval = math.ceil(max(_INTERVAL_SECONDS, paced) * 1e3) / 1e3
     is_random = expected.loss or expected.rtt_deviation_ms or netem.tampers
@@ -78,7 +78,7 @@ def probing(netem: Impairment) -> Probing:
 
 
 def is_shaped(netem: Impairment) -> bool:
-    return any(each.rate_mbit or each.limit for each in netem.directions)
+    return any(direction.rate_mbit or direction.limit for direction in netem.directions)
 
 
 def verification_seconds(netem: Impairment) -> float:
@@ -137,7 +137,7 @@ def discrepancy(
     is_tabled = any(e.distribution != "uniform" for e in netem.directions)
     spread, wanted = statistics.pstdev(rtts), expected.rtt_deviation_ms
     is_off = abs(spread - wanted) > _SPREAD_SLACK * wanted + noise
-    if is_tabled and is_off and not any(each.ordered for each in netem.directions):
+    if is_tabled and is_off and not any(direction.ordered for direction in netem.directions):
         return f"its round trips spread by {spread:.2f} ms, and should by {wanted:.2f} ms"
     return ""
 
@@ -163,7 +163,7 @@ def _scale(count: float) -> float:
 
 def disorder(netem: Impairment, sequence: Sequence[int]) -> str:
     """How the order of the replies contradicts a profile that keeps it; empty if it does not."""
-    if not all(each.ordered for each in netem.directions):
+    if not all(direction.ordered for direction in netem.directions):
         return ""
     overtaken = sum(later < earlier for earlier, later in pairwise(sequence))
     # A host with several cores reorders the odd packet by itself.

@@ -32,7 +32,7 @@ _expected = cache(expectation)
 def estimated_seconds(plan: Plan, capacity: Capacity, trials: Sequence[PlannedTrial] = ()) -> float:
     """From the command to the report, for those trials or all. Under --precision, at most."""
     trials = trials or plan.own_trials
-    blocks = [list(own) for _, own in itertools.groupby(trials, lambda each: id(each.block))]
+    blocks = [list(own) for _, own in itertools.groupby(trials, lambda trial: id(trial.block))]
     networks = [own[0].block.network for own in blocks]
     seconds = _START_SECONDS
     for first in range(0, len(blocks), capacity.round_size):
@@ -40,11 +40,11 @@ def estimated_seconds(plan: Plan, capacity: Capacity, trials: Sequence[PlannedTr
         for own in blocks[first : first + capacity.round_size]:
             modes.setdefault(own[0].block.mode, []).append(own)
         seconds += sum(_together(mode, own, capacity) for mode, own in modes.items())
-    for _, (network, *_) in itertools.groupby(networks, lambda each: each.layout):
+    for _, (network, *_) in itertools.groupby(networks, lambda network: network.layout):
         seconds += len(network.nodes) * _LAB_SECONDS_PER_HOST + _NAT_SECONDS * bool(
             network.accesses
         )
-    for network in {each.conditions: each for each in networks}.values():
+    for network in {network.conditions: network for network in networks}.values():
         rounds = math.ceil(len(network.nodes) / MOST_AT_ONCE)
         seconds += rounds * verification_seconds(network.impairment)
     experiments = {planned.trial.cell[3:] for planned in plan.trials}
@@ -74,7 +74,7 @@ def mesh_seconds(vpn: VpnChoice, network: Network) -> float:
     seconds = (vpn.module.vpn.start_seconds + round_trips) * _crowding(len(network.nodes))
     if network.accesses and (traversal := vpn.module.vpn.traversal):
         # How long it waits is what the run is to find out. About half of all pairs go direct.
-        is_blocked = any(each.blocks_udp for each in network.accesses)
+        is_blocked = any(access.blocks_udp for access in network.accesses)
         seconds += _METER_SECONDS + traversal.direct_seconds / 2
         seconds += traversal.fallback_seconds * is_blocked / 2
     return seconds

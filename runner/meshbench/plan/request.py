@@ -86,7 +86,7 @@ class Request:
 
     def behind(self, accesses: Sequence[Access]) -> "Request":
         """For hosts that turn out to be behind these."""
-        if any(each.relay for each in self.networks):
+        if any(network.relay for network in self.networks):
             raise BadInputError(f"--path relayed: these hosts are behind NAT, {_PATH_IS_FOUND}")
         if len(accesses) < 2:
             raise BadInputError(_NAT_NEEDS_THREE)
@@ -114,7 +114,7 @@ def resolve(options: RunOptions) -> Request:
     most = len(rig.host_names)  # a study gets as many hosts as there are
     sizes = sorted({size for size in chosen.sizes if size <= most}) or [rig.usual_size]
     rings = [rig.host_names[:size] for size in sizes]
-    parts = [_part(each, preset, rings, rig, catalog) for each in selections]
+    parts = [_part(selection, preset, rings, rig, catalog) for selection in selections]
     if given.nats and not rig.makes_nat:
         raise BadInputError(
             "--nat is for the lab. Real hosts are behind the NAT that they really have, which "
@@ -149,7 +149,7 @@ def resolve(options: RunOptions) -> Request:
     )
     _check_combinations(request, catalog)
     for choice in request.vpns:
-        for nat in {bool(each.accesses) for each in request.networks if choice.fits(each)}:
+        for nat in {bool(network.accesses) for network in request.networks if choice.fits(network)}:
             if choice.module:
                 check_node(choice.module, choice.overrides, request.largest_network.hosts, nat)
     return request
@@ -166,9 +166,9 @@ def _part(
     if chosen.nats:
         return dict.fromkeys(_behind(networks, chosen.nats), workloads)
     part: Part = {}
-    for each in workloads:  # it takes the kind of NAT that it needs
-        for network in _behind(networks, [_pair(each.nat, catalog)]):
-            part.setdefault(network, []).append(each)
+    for workload in workloads:  # it takes the kind of NAT that it needs
+        for network in _behind(networks, [_pair(workload.nat, catalog)]):
+            part.setdefault(network, []).append(workload)
     return part
 
 
@@ -209,7 +209,7 @@ def _check_combinations(request: Request, catalog: Catalog) -> None:
 
 def _check_traversal(request: Request) -> None:
     unable = [v.name for v in request.vpns if v.module and not v.module.vpn.traversal]
-    if unable and request.vpns_named and all(each.accesses for each in request.networks):
+    if unable and request.vpns_named and all(network.accesses for network in request.networks):
         raise BadInputError(
             f"The module of {', '.join(unable)} is not written for hosts behind NAT. "
             f"`{command_line('doctor', '--vpn', unable[0])}` says what it needs."
@@ -222,9 +222,9 @@ def _pair(kind: str, catalog: Catalog) -> NatPair | None:
 
 def _behind(networks: list[Network], pairs: Sequence[NatPair | None]) -> list[Network]:
     """No pair stands for the flat network."""
-    if any(pairs) and any(each.relay for each in networks):
+    if any(pairs) and any(network.relay for network in networks):
         raise BadInputError(f"--path relayed: this run is behind NAT, {_PATH_IS_FOUND}")
-    if any(pairs) and any(len(each.nodes) < 3 for each in networks):
+    if any(pairs) and any(len(network.nodes) < 3 for network in networks):
         raise BadInputError(_NAT_NEEDS_THREE)
     return [n.behind(pair) if pair else n for pair in dict.fromkeys(pairs) for n in networks]
 
@@ -247,8 +247,8 @@ def _networks(
             "Narrow them, or split the run."
         )
     wires = {
-        each: WIRE_MS if each.impairment.needs_wire and not rig.has_wires else 0
-        for each in profiles
+        profile: WIRE_MS if profile.impairment.needs_wire and not rig.has_wires else 0
+        for profile in profiles
     }
     return [
         Network(nodes=nodes_of(hosts, *hub), profile=profile, impair=mode, wire_ms=wires[profile])
@@ -263,8 +263,8 @@ def _workloads(chosen: Selection, preset: Preset) -> list[WorkloadChoice]:
         cases = choose_cases(spec, preset.name, chosen.duration)
         if not (chosen.workloads or preset.repeats_all):
             cases = [cases[cases[0].workload.quick_case]]
-        for each in cases:
-            if found.setdefault(each.key, each) != each:
+        for case in cases:
+            if found.setdefault(case.key, case) != case:
                 raise BadInputError(
                     f"--workload {spec} differs from another only in its length, and results "
                     "would not tell them apart. Make them separate runs."
@@ -275,6 +275,6 @@ def _workloads(chosen: Selection, preset: Preset) -> list[WorkloadChoice]:
 def _in_running_order(choices: Iterable[WorkloadChoice]) -> list[WorkloadChoice]:
     """Of two that results would not tell apart, the first stays."""
     firsts: dict[tuple[str, str], WorkloadChoice] = {}
-    for each in choices:
-        firsts.setdefault(each.key, each)
-    return sorted(firsts.values(), key=lambda each: list(WORKLOADS).index(each.workload.name))
+    for choice in choices:
+        firsts.setdefault(choice.key, choice)
+    return sorted(firsts.values(), key=lambda first: list(WORKLOADS).index(first.workload.name))

@@ -34,7 +34,7 @@ Start = tuple[int, VpnChoice, Network, Tuning]  # with its repeat
 
 def make_plan(request: Request, available: Availability) -> Plan:
     _require_named(request, available)
-    vpns = [each for each in request.vpns if each.name not in available.missing_vpns]
+    vpns = [vpn for vpn in request.vpns if vpn.name not in available.missing_vpns]
     parts = [
         {network: [e for e in own if e.workload.name in available.tools] for network, own in items}
         for items in (part.items() for part in request.parts)
@@ -42,7 +42,7 @@ def make_plan(request: Request, available: Availability) -> Plan:
     rng = random.Random(request.seed)
     blocks: list[Block] = []
     size = 0
-    has_star = any(vpn.is_star(len(each.nodes)) for vpn in vpns for each in request.networks)
+    has_star = any(vpn.is_star(len(network.nodes)) for vpn in vpns for network in request.networks)
     for start, group in (each for part in parts for each in _starts(request, vpns, part, rng)):
         steps = list(_steps(request, group, start, has_star))
         for own in _by_mode(steps):
@@ -56,7 +56,7 @@ def make_plan(request: Request, available: Availability) -> Plan:
         raise BadInputError(
             "There is nothing to measure: these workloads need a VPN. Name one with --vpn."
         )
-    measured, used = {each.subject.name for each in blocks}, {each.network for each in blocks}
+    measured, used = {block.subject.name for block in blocks}, {block.network for block in blocks}
     networks = dict.fromkeys(each for n in request.networks for each in (n.direct, n))
     unfit = dict(
         (f"{vpn.name}, behind NAT", "its module declares no `traversal`")
@@ -70,8 +70,8 @@ def make_plan(request: Request, available: Availability) -> Plan:
     plan = Plan(
         preset=request.preset.name,
         seed=request.seed,
-        subjects=[each.subject for each in vpns if each.name in measured],
-        networks=[each for each in networks if each in used],
+        subjects=[vpn.subject for vpn in vpns if vpn.name in measured],
+        networks=[network for network in networks if network in used],
         tunings=request.tunings,
         blocks=blocks,
         skipped=missing | unfit | request.skipped,
@@ -93,7 +93,7 @@ def _skipped_vpns(request: Request, available: Availability) -> dict[str, str]:
     """In the lab, one line names all that are not installed. Real hosts may each lack another."""
     missing = dict(available.missing_vpns)
     absent = missing.keys() - available.faulty_builds
-    plain = [each.name for each in request.vpns if each.name in absent and each.as_declared]
+    plain = [vpn.name for vpn in request.vpns if vpn.name in absent and vpn.as_declared]
     if len(plain) < 2 or request.rig.targets:
         return missing
     rest = {name: why for name, why in missing.items() if name not in plain}
@@ -159,8 +159,8 @@ def _starts(
 
 def _groups(workloads: list[WorkloadChoice]) -> list[list[WorkloadChoice]]:
     """Those that share a start."""
-    together = [each for each in workloads if not each.workload.needs.has_own_start]
-    apart = ([each] for each in workloads if each.workload.needs.has_own_start)
+    together = [workload for workload in workloads if not workload.workload.needs.has_own_start]
+    apart = ([workload] for workload in workloads if workload.workload.needs.has_own_start)
     return [*filter(None, [together]), *apart]
 
 

@@ -158,7 +158,7 @@ def load_study(spec: str, catalog: Catalog) -> Study:
 
     presets = values("preset", study.preset, choose_preset)
     precisions = values("precision", study.precision, partial(parse_precision, "the value"))
-    vpns = partial(specs, "--vpn", lambda each: choose_vpn(each, catalog))
+    vpns = partial(specs, "--vpn", lambda spec: choose_vpn(spec, catalog))
     workloads = partial(specs, "--workload", choose_cases)
     selection = Selection(
         vpns=entries("vpns", study.vpns, vpns),

@@ -73,7 +73,7 @@ def _typed_range(word: str) -> list[str]:
             f"write {word!r} as FROM..TO or FROM..TO/STEP, such as 0..5% or 0..40ms/10"
         )
     first, last, step = found[1], found[3], found[5]
-    unit, *others = {each for each in found.groups()[1::2] if each} or {""}
+    unit, *others = {group for group in found.groups()[1::2] if group} or {""}
     if others:
         raise ValueError(f"the numbers in {word!r} must have one and the same unit")
     step = step or f"{abs(Decimal(last) - Decimal(first)) / _USUAL_STEPS:.9f}"

@@ -92,7 +92,7 @@ def _find_checkout() -> Path:
 
 
 def _clan_commands(checkout: Path, targets: Sequence[Target]) -> list[list[str]]:
-    commands = [["vars", "generate"], ["machines", "update", *(each.name for each in targets)]]
+    commands = [["vars", "generate"], ["machines", "update", *(target.name for target in targets)]]
     if not any(checkout.glob("sops/users/*/key.json")):
         commands.insert(0, ["vars", "keygen"])
     return [[*command, "--flake", str(checkout)] for command in commands]

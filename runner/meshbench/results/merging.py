@@ -30,7 +30,7 @@ def merge(paths: Sequence[Path], out: Path, partial: bool = False) -> list[str]:
     assert first.manifest.plan.shard
     count = first.manifest.plan.shard.count
     if missing := [f"{n}/{count}" for n in range(1, count + 1) if n not in shards]:
-        more = " and more" * (len(missing) > _MOST_NAMED)
+        more = " and more" if len(missing) > _MOST_NAMED else ""
         named = f"Missing shards: {', '.join(missing[:_MOST_NAMED])}{more}."
         if not partial:
             raise BadInputError(

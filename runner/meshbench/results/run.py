@@ -119,7 +119,7 @@ class Run:
             if match := pattern.fullmatch(file.name):
                 numbered[tuple(map(int, match.groups()))].append(file)
             elif not file.name.startswith((".", "__")) and _LIKE_DATA.search(
-                f"{file.name}{'/' * file.is_dir()}"
+                f"{file.name}{'/' if file.is_dir() else ''}"
             ):
                 left_out.append(self._left_out(file, "meshbench gives no record such a name"))
         return dict(sorted(numbered.items()))

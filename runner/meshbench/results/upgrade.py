@@ -48,7 +48,7 @@ class _Plan(BaseModel, extra="allow"):
         profiles = {profile.name: profile for profile in self.profiles}
         tunings = {tuning.name: tuning for tuning in (Tuning(), *self.tunings)}
         usual = _Layout(hosts=len(self.hosts), impair=self.impair)
-        is_numbered = any(each.block for each in self.trials)
+        is_numbered = any(trial.block for trial in self.trials)
 
         def start(each: _Listed) -> tuple[int, str, str, str, _Layout]:
             number = each.block if is_numbered else each.trial.repeat
@@ -66,7 +66,7 @@ class _Plan(BaseModel, extra="allow"):
         networks = dict.fromkeys(block.network for block in blocks)
         lists = {
             "subjects": list(subjects.values()),
-            "networks": sorted(networks, key=lambda each: order[each.profile.name]),
+            "networks": sorted(networks, key=lambda network: order[network.profile.name]),
             "tunings": list(tunings.values()),
         }
         return Plan.model_validate({**(self.model_extra or {}), **lists, "blocks": blocks})

@@ -93,7 +93,7 @@ def generate_keys(module: Module, hosts: Sequence[Host], bin_folder: str | None)
         done = hub.start(command, deadline=_GENERATOR_SECONDS).finish()
         if done.exit_status != 0:
             folders = [variables[each] for each in ("out", "shared") if each in variables]
-            so_far = [file for each in folders for file in _files_if_any(hub, each).items()]
+            so_far = [file for folder in folders for file in _files_if_any(hub, folder).items()]
             said = last_lines(Secrets(so_far).scrubbed(done.stderr))
             raise HostError(f"{name}.script exited {done.exit_status}: {said}")
         return _declared(name, generator, fetch_files(hub, variables["out"]))

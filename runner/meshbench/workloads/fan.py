@@ -59,7 +59,7 @@ class Fan(Workload[FanOptions]):
         hosts = ring_of(attempt)
         transfers = tcp_flows.read_tcp(attempt, options.links(hosts), options.cc, options.warmup)
         reading = tcp_flows.tcp_reading(attempt, transfers)
-        seconds = zip(*(each.series for each in transfers), strict=False)
+        seconds = zip(*(transfer.series for transfer in transfers), strict=False)
         total = [(points[0][0], sum(rate for _, rate in points)) for points in seconds]
         if total and len(transfers) > 1:
             reading.series.insert(0, Series("throughput", total, TOTAL))

@@ -82,7 +82,7 @@ class FullMesh(Workload[FullMeshOptions]):
         try:
             pairs = (each.split("=") for each in str(attempt.facts["head_starts"]).split())
             head_starts = {host: float(seconds) for host, seconds in pairs}
-            commands = {each.host: each for each in commands_of(attempt, _ROLE)}
+            commands = {command.host: command for command in commands_of(attempt, _ROLE)}
             calls = {h: last_json_line(commands[h], "the roll call", _PingAll) for h in head_starts}
         except (KeyError, ValueError) as error:
             raise TrialError(Status.FAILED, "the record lacks a host's roll call") from error

@@ -86,7 +86,7 @@ class Idle(Workload[IdleOptions]):
         _rest(scope, time.monotonic() + options.duration)
         in_parallel(Job.stop, [job for jobs in watchers for job in jobs])
 
-        timeout = max((each.mapping_seconds for each in overlay.testbed.accesses), default=0)
+        timeout = max((access.mapping_seconds for access in overlay.testbed.accesses), default=0)
         _rest(scope, fell_silent + (timeout and timeout + _PAST_THE_TIMEOUT))
         scope.facts["silence"] = round(time.monotonic() - fell_silent)
         ends, interval = (scope.source, scope.target), meter_interval(scope.path)
@@ -97,8 +97,8 @@ class Idle(Workload[IdleOptions]):
 
     def parse(self, attempt: Attempt, options: IdleOptions) -> Reading:
         counted = {
-            each.host: last_json_line(each, f"the {_COUNTER}", _Counted)
-            for each in commands_of(attempt, _COUNTER)
+            command.host: last_json_line(command, f"the {_COUNTER}", _Counted)
+            for command in commands_of(attempt, _COUNTER)
         }
         if not counted:
             raise TrialError(Status.FAILED, f"the {_COUNTER} never ran")
@@ -154,6 +154,6 @@ def _add_usage(attempt: Attempt, reading: Reading) -> None:
             reading.unavailable |= dict.fromkeys(("vpn_cpu", "vpn_memory"), reason)
             return
         cores.append((used[-1][1] - used[0][1]) / (used[-1][0] - used[0][0]))
-        peaks += [(each.resident_bytes or 0) / _MIB for each in samples]
+        peaks += [(sample.resident_bytes or 0) / _MIB for sample in samples]
     if cores:
         reading.metrics |= {"vpn_cpu": sum(cores), "vpn_memory": max(peaks)}

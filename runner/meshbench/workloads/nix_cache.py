@@ -164,7 +164,7 @@ def choose_cache_server(testbed: Testbed, tools: dict[str, Sequence[Tool]]) -> l
     work_folder.clear()
     if faults:
         tools[NixCache.name] = NixCache.toolsets[-1]
-    return [f"The Nix cache is served as static files, since {each}" for each in faults[:1]]
+    return [f"The Nix cache is served as static files, since {fault}" for fault in faults[:1]]
 
 
 def _closure(work_folder: WorkFolder, host: Host, options: NixCacheOptions, as_store: bool) -> str:

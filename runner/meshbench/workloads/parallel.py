@@ -52,7 +52,7 @@ class Parallel(Workload[ParallelOptions]):
         transfers = tcp_flows.read_tcp(attempt, _links(hosts), options.cc, options.warmup)
         reading = tcp_flows.tcp_reading(attempt, transfers)
         for metric, flows in (("forward", transfers[::2]), ("reverse", transfers[1::2])):
-            reading.metrics[f"throughput_{metric}"] = sum(each.throughput for each in flows)
+            reading.metrics[f"throughput_{metric}"] = sum(flow.throughput for flow in flows)
         return reading
 
 

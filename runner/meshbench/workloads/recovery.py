@@ -127,7 +127,7 @@ class Recovery(Workload[RecoveryOptions]):
         before = seen.path_at(struck)
         metrics = {
             "recovered": back is not None,
-            "survived": back is not None and any(offset + each > back + 1 for each in echoes),
+            "survived": back is not None and any(offset + echoe > back + 1 for echoe in echoes),
             "direct_before": before == DIRECT,
         }
         reading = Reading({name: float(yes) for name, yes in metrics.items()}, path=before)

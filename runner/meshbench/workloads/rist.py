@@ -220,7 +220,7 @@ def _add_librists_view(reading: Reading, receiver: Command) -> None:
     reports = json_lines(receiver.stdout + receiver.stderr, _Report)
     instants = [report.receiver.flowinstant for report in reports]
     # Counters restart with each report, and one in which nothing arrived claims quality 100.
-    active = [each for each in instants if each.stats.received]
+    active = [instant for instant in instants if instant.stats.received]
     if not active:
         reason = "librist printed no statistics"
         reading.unavailable |= dict.fromkeys(("quality", "recovered_packets", "rtt"), reason)

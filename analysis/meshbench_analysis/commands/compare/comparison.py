@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from meshbench.model.errors import BadInputError
 from meshbench.model.trial import BARE_LINK
-from meshbench_analysis.commands.compare.sides import Side, read_sides
+from meshbench_analysis.commands.compare.sides import Side
 from meshbench_analysis.commands.compare.surroundings import differences
 from meshbench_analysis.data.cell import Cell
 from meshbench_analysis.data.judged import judged_metrics, resolve_metrics
 from meshbench_analysis.data.text import distinct
 from meshbench_analysis.data.trials import grouped
-from meshbench_analysis.stats.pairs import USUAL_DRIFT, Pair, PairResult, Verdict, judge_pairs
+from meshbench_analysis.stats.pairs import Pair, PairResult, Verdict, judge_pairs
 from meshbench_analysis.stats.values import shift_between
 
 
@@ -34,24 +34,13 @@ class Comparison:
 
     @property
     def has_regression(self) -> bool:
-        return any(each.result.verdict is Verdict.WORSE for each in self.lines)
+        return any(line.result.verdict is Verdict.WORSE for line in self.lines)
 
 
 def compare(
-    before: str,
-    after: str,
-    threshold: float = 0.05,
-    metrics: Sequence[str] = (),
-    drift: float = USUAL_DRIFT,
+    first: Side, second: Side, threshold: float, metrics: Sequence[str], drift: float
 ) -> Comparison:
-    """Each side is RUN or RUN@NAME."""
     chosen = resolve_metrics(metrics)
-    return compare_sides(*read_sides(before, after), threshold, chosen, drift)
-
-
-def compare_sides(
-    first: Side, second: Side, threshold: float, chosen: Sequence[str], drift: float
-) -> Comparison:
     old, new = first.cells, second.cells
     is_interleaved = first.campaign is second.campaign
     # Another network or setting is another load, which may well cost more.
@@ -63,7 +52,7 @@ def compare_sides(
             asked.append((cell, Pair(metric, old[cell], new[cell], allowed, follows_path=True)))
     if not asked:
         raise BadInputError(
-            f"{first.title} and {second.title} have no cell {'with that metric ' * bool(chosen)}"
+            f"{first.title} and {second.title} have no {'such ' if chosen else ''}cell "
             "in common. Measure both with the same VPNs, profiles and workloads, or name what "
             "differs as RUN@NAME."
         )

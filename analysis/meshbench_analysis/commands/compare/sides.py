@@ -87,19 +87,19 @@ def _is_folder(text: str) -> bool:
 
 def _choices(campaign: Campaign) -> dict[str, tuple[str, str]]:
     trials = campaign.observations
-    varied = distinct(name for each in trials for name in each.unusual)
+    varied = distinct(name for trial in trials for name in trial.unusual)
     choices: dict[str, tuple[str, str]] = {}
     for dimension in (*FIELDS, *varied):
-        for value in distinct(_value(each, dimension) for each in trials):
+        for value in distinct(_value(trial, dimension) for trial in trials):
             is_plain = dimension in FIELDS and value not in choices
             choices[value if is_plain else f"{dimension}={value}"] = (dimension, value)
     return choices
 
 
-def _value(each: Observation, dimension: str) -> str:
+def _value(trial: Observation, dimension: str) -> str:
     if dimension in FIELDS:
-        return str(getattr(each.trial, dimension))
-    return each.parameters.get(dimension, "")
+        return str(getattr(trial.trial, dimension))
+    return trial.parameters.get(dimension, "")
 
 
 def _canonical(name: str) -> str:

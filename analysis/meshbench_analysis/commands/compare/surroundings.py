@@ -35,10 +35,10 @@ def _surroundings(side: Side) -> dict[tuple[str, str], str]:
         for tool in host.get("Tools", "").split(", "):
             program, _, version = tool.partition(" ")
             found[name, program] = version
-    for name in distinct(each.trial.profile for each in trials):
+    for name in distinct(trial.trial.profile for trial in trials):
         whose = "" if side.dimension == "profile" else name
         found[whose, "Profile"] = campaign.profiles[name].netem
-    for name in distinct(each.trial.vpn for each in trials):
+    for name in distinct(trial.trial.vpn for trial in trials):
         vpn, whose = campaign.vpns[name], "" if side.dimension == "vpn" else name
         facts = {"VPN version": vpn.version, "Data plane": vpn.data_plane}
         facts["MTU"] = str(vpn.mtu or "")
@@ -50,6 +50,6 @@ def _surroundings(side: Side) -> dict[tuple[str, str], str]:
     for trial in trials:
         for name in filter(trial.facts.__contains__, _FACTS):
             found.setdefault((trial.cell.workload, name), trial.facts[name])
-    if loads := [each.metrics["other_load"] for each in trials if "other_load" in each.metrics]:
+    if loads := [trial.metrics["other_load"] for trial in trials if "other_load" in trial.metrics]:
         found["", "CPU taken by other work"] = f"about {round(2 * median(loads)) / 2:g} cores"
     return found

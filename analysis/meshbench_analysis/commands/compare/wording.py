@@ -18,7 +18,7 @@ _MOST_UNMATCHED = 20
 
 def comparison_markdown(comparison: Comparison) -> str:
     rows = sorted(comparison.lines, key=lambda row: list(Verdict).index(row.result.verdict))
-    counts = Counter(each.result.verdict for each in rows)
+    counts = Counter(row.result.verdict for row in rows)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     alike = grouped((row for row in rows if _note(row)), lambda row: (row.cell, _note(row)))
     notes = [
@@ -30,7 +30,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         f"Before: {markdown_text(comparison.before.title)}. "
         f"After: {markdown_text(comparison.after.title)}.",
         f"{tally.capitalize()}, at a threshold of {comparison.threshold * 100:g}%.",
-        markdown_table(_HEADER, [_row(each) for each in rows], numeric=range(2, 6)),
+        markdown_table(_HEADER, [_row(row) for row in rows], numeric=range(2, 6)),
         markdown_list(notes),
         "Before and after are geometric means over the starts, on the links that both have, and "
         "the ratio is after over before. "
@@ -40,7 +40,7 @@ def comparison_markdown(comparison: Comparison) -> str:
     ]
     if comparison.unmatched:
         lines = [f"{cell}: only {side}" for cell, side in comparison.unmatched]
-        more = [f"and {len(lines) - _MOST_UNMATCHED} more"] * (len(lines) > _MOST_UNMATCHED)
+        more = [f"and {len(lines) - _MOST_UNMATCHED} more"] if len(lines) > _MOST_UNMATCHED else []
         parts += ["### Not compared", markdown_list([*lines[:_MOST_UNMATCHED], *more])]
     parts.append("### What else differed")
     if comparison.differences:
@@ -66,7 +66,7 @@ def _advice(comparison: Comparison) -> str:
     gap = max(2 * comparison.threshold, 0.02)
     wanted = [
         starts
-        for result in (each.result for each in comparison.lines if not each.pair.drift)
+        for result in (line.result for line in comparison.lines if not line.pair.drift)
         if result.verdict is Verdict.INCONCLUSIVE and (shift := result.shift) and shift.error
         if (starts := shift.starts_to_show(gap, result.risk)) > min(shift.starts)
     ]
@@ -104,7 +104,7 @@ def _note(line: ComparedRow) -> str:
     if shift and not shift.logarithmic:
         parts.append("zeros have no ratio, so these are plain means")
     for side, trials in (("before", line.pair.before), ("after", line.pair.after)):
-        if crowded := [each.crowded_by for each in trials if each.ok and each.crowded_by]:
+        if crowded := [trial.crowded_by for trial in trials if trial.ok and trial.crowded_by]:
             parts.append(f"{side}, {counted(len(crowded), 'trial')} left out ({crowded[0]})")
         if failed := [trial for trial in trials if not trial.ok]:
             reason = failed[0].ending[:130]

@@ -20,7 +20,7 @@ def findings(found: Sequence[History], runs: Sequence[str], lacks_runs: bool = F
     if lacks_runs:
         lines.append("Some runs could not be read, and may hide a change.")
     elif lines and steady:
-        lines.append(f"In the other {counted(len(steady), 'cell')}, the level holds.")
+        lines.append(f"The level holds in {counted(len(steady), 'other cell')}.")
     return lines or [_ALL_CLEAR]
 
 

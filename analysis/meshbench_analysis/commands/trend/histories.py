@@ -63,11 +63,11 @@ class History:
 
 
 def in_order_of_time(campaigns: Sequence[Campaign]) -> list[Campaign]:
-    if foreign := [each.name for each in campaigns if not each.native]:
+    if foreign := [campaign.name for campaign in campaigns if not campaign.native]:
         raise BadInputError(f"{foreign[0]} is no run of meshbench, and has no date. Leave it out.")
     if len(campaigns) < 2:
         raise BadInputError("A trend needs two runs or more. Name them, or a folder that has them.")
-    return sorted(campaigns, key=lambda each: each.method["Measured"])
+    return sorted(campaigns, key=lambda campaign: campaign.method["Measured"])
 
 
 def histories(

@@ -43,8 +43,8 @@ def history_panels(
 
 def _draw(axes: Axes, history: History, colour: str) -> None:
     moments, at_the_edge = history.moments, axes.get_xaxis_transform()
-    values = [math.nan if each.value is None else each.value for each in moments]
-    axes.plot([each.run for each in moments], values, marker="o", markersize=4, color=colour)
+    values = [math.nan if moment.value is None else moment.value for moment in moments]
+    axes.plot([moment.run for moment in moments], values, marker="o", markersize=4, color=colour)
     version, write = None, partial(axes.text, size=_TINY_FONT, transform=at_the_edge)
     for each in moments:
         if each.low is not None and each.high is not None:
@@ -59,5 +59,5 @@ def _draw(axes: Axes, history: History, colour: str) -> None:
         x, side = moment.run - 0.5, "right" if moment is moments[-1] else "left"
         axes.axvline(x, color=INK, linestyle="--", linewidth=0.8)
         write(x, 0.9, f" {change.factor - 1:+.0%}, {words} ", ha=side)
-    axes.set_ylim(0, 1.3 * max([1e-9, *(each.high or each.value or 0 for each in moments)]))
+    axes.set_ylim(0, 1.3 * max([1e-9, *(moment.high or moment.value or 0 for moment in moments)]))
     axes.grid(axis="y")

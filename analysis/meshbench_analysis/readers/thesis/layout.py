@@ -110,7 +110,7 @@ class FolderTree:
 
     def _is_copy(self, path: Path, siblings: Collection[Path]) -> bool:
         name = path.name.casefold()
-        for other in sorted(each for each in siblings if len(each.name) < len(name)):
+        for other in sorted(sibling for sibling in siblings if len(sibling.name) < len(name)):
             original = other.name.casefold()
             if original in name and re.fullmatch(
                 f"{_BEFORE_COPY}{re.escape(original)}{_AFTER_COPY}", name
@@ -182,11 +182,11 @@ class FolderTree:
                 yield f"{self.name(path)} has no results for {listed(lacking)}, as other VPNs do."
         for folder in self.folders:
             others = [each for each in self.folders if each is not folder]
-            siblings = [each for each in others if each.profile == folder.profile]
+            siblings = [other for other in others if other.profile == folder.profile]
             kind = "VPNs"
-            if all(each.vpn == folder.vpn for each in others):
+            if all(other.vpn == folder.vpn for other in others):
                 siblings, kind = others, "profiles"
-            missing = {name for each in siblings for name in each.tests} - folder.tests
+            missing = {name for sibling in siblings for name in sibling.tests} - folder.tests
             if folder.profile != PROFILES[0]:
                 missing -= set(_ONCE_A_VPN)
             if missing:

@@ -105,7 +105,7 @@ class _Reader:
         )
         hosts = sorted({host_of(host) for folder in self.folders for host in folder.hosts})
         self.ring = list(dict.fromkeys(host for _, host in hosts))
-        profiles = sorted({each.profile for each in self.folders} - set(PROFILES))
+        profiles = sorted({folder.profile for folder in self.folders} - set(PROFILES))
         present = [name for name in PROFILES if any(each.profile == name for each in self.folders)]
         self.campaign = Campaign(
             name=name,
@@ -138,8 +138,8 @@ class _Reader:
         tunings = {TUNING_BY_SEND_BUFFER.get(size) for size in self.send_buffers}
         if len(tunings) == 1 and (tuning := tunings.pop()):
             campaign.method["Tuning"] = f"{tuning}, going by the size of TCP's send buffer"
-            for each in campaign.observations:
-                each.trial = each.trial.model_copy(update={"tuning": tuning})
+            for trial in campaign.observations:
+                trial.trial = trial.trial.model_copy(update={"tuning": tuning})
         if self.times:
             days = [datetime.fromtimestamp(pick(self.times), UTC).date() for pick in (min, max)]
             campaign.method["Measured"] = " to ".join(dict.fromkeys(map(str, days)))
@@ -242,17 +242,17 @@ class _Reader:
     def _explain_by_mtu(self) -> None:
         """Only the TCP test records the tunnel's MTU, so this waits until every file is read."""
         datagrams = {test.workload: test.datagram for test in _TESTS.values()}
-        for each in self.campaign.observations:
-            vpn, datagram = self.campaign.vpns[each.trial.vpn], datagrams.get(each.trial.workload)
+        for trial in self.campaign.observations:
+            vpn, datagram = self.campaign.vpns[trial.trial.vpn], datagrams.get(trial.trial.workload)
             if vpn.mtu is None or datagram is None:
                 continue
-            each.mtu, each.mtu_needed = vpn.mtu, vpn.packet_size(datagram)
+            trial.mtu, trial.mtu_needed = vpn.mtu, vpn.packet_size(datagram)
             # QUIC forbids fragments, so the client gives up without a line of output.
-            tool_failed = each.outcome.reason == tests.NO_OUTPUT
-            if each.trial.workload == "quic" and each.mtu < each.mtu_needed and tool_failed:
-                reason = f"the tool's first packet needs MTU {each.mtu_needed}"
+            tool_failed = trial.outcome.reason == tests.NO_OUTPUT
+            if trial.trial.workload == "quic" and trial.mtu < trial.mtu_needed and tool_failed:
+                reason = f"the tool's first packet needs MTU {trial.mtu_needed}"
                 reason += f", and the tunnel has {vpn.mtu}"
-                tests.refuse(each, Status.UNSUPPORTED, reason, Cause.MTU)
+                tests.refuse(trial, Status.UNSUPPORTED, reason, Cause.MTU)
 
     def _read_timing(self, folder: Folder) -> None:
         file = child(folder.path, "timing_breakdown.json")

@@ -21,33 +21,33 @@ NO_OUTPUT = "the harness raised an exception and kept no output"
 _SETUP_ERRORS = ("unable to read from stream socket", "unable to connect")
 
 
-def refuse(each: Observation, status: Status, reason: str, cause: Cause | None = None) -> None:
-    each.outcome = Outcome(status=status, reason=reason, cause=cause)
-    each.metrics, each.unavailable, each.curves = {}, {}, []
+def refuse(trial: Observation, status: Status, reason: str, cause: Cause | None = None) -> None:
+    trial.outcome = Outcome(status=status, reason=reason, cause=cause)
+    trial.metrics, trial.unavailable, trial.curves = {}, {}, []
 
 
-def tcp(each: Observation, document: documents.Iperf3) -> None:
+def tcp(trial: Observation, document: documents.Iperf3) -> None:
     end, mss = document.end, document.start.tcp_mss_default
-    _keep(each, **_received([end]), offered_rate=end.sum_sent.bits_per_second / 1e6)
+    _keep(trial, **_received([end]), offered_rate=end.sum_sent.bits_per_second / 1e6)
     rate = _retransmit_rate([(end.sum_sent, mss)])
     cwnd, window = (size and size / 1024 for size in (end.max_snd_cwnd, end.max_snd_wnd))
-    _keep(each, retransmits=end.sum_sent.retransmits, retransmit_rate=rate)
-    _keep(each, max_cwnd=cwnd, max_send_window=window, mss=mss)
-    each.as_recorded["throughput_forward"] = each.metrics["offered_rate"]
+    _keep(trial, retransmits=end.sum_sent.retransmits, retransmit_rate=rate)
+    _keep(trial, max_cwnd=cwnd, max_send_window=window, mss=mss)
+    trial.as_recorded["throughput_forward"] = trial.metrics["offered_rate"]
     if not end.sum_sent.bytes:
-        each.as_recorded["retransmit_rate"] = 0.0
-    each.as_recorded |= document.end.cpu_utilization_percent.model_dump(exclude_none=True)
-    _finish_iperf3(each, document)
+        trial.as_recorded["retransmit_rate"] = 0.0
+    trial.as_recorded |= document.end.cpu_utilization_percent.model_dump(exclude_none=True)
+    _finish_iperf3(trial, document)
 
 
-def udp(each: Observation, document: documents.Iperf3) -> None:
+def udp(trial: Observation, document: documents.Iperf3) -> None:
     end = document.end
-    _keep(each, **_received([end]), offered_rate=end.sum_sent.bits_per_second / 1e6)
-    _keep(each, loss=end.sum_received.lost_percent, jitter=end.sum_received.jitter_ms)
-    _finish_iperf3(each, document)
+    _keep(trial, **_received([end]), offered_rate=end.sum_sent.bits_per_second / 1e6)
+    _keep(trial, loss=end.sum_received.lost_percent, jitter=end.sum_received.jitter_ms)
+    _finish_iperf3(trial, document)
 
 
-def parallel(each: Observation, document: documents.ParallelResult, ring: Sequence[str]) -> None:
+def parallel(trial: Observation, document: documents.ParallelResult, ring: Sequence[str]) -> None:
     pairs = sorted(document.pairs, key=lambda pair: pair.source.casefold())
     results = [pair.result for pair in pairs if pair.result]
     if results:
@@ -61,51 +61,51 @@ def parallel(each: Observation, document: documents.ParallelResult, ring: Sequen
         counts = [flow.retransmits for flow, _ in senders]
         resent = None if None in counts else sum(filter(None, counts))
         rate = _retransmit_rate(senders)
-        _keep(each, **_received(ends), retransmits=resent, retransmit_rate=rate)
+        _keep(trial, **_received(ends), retransmits=resent, retransmit_rate=rate)
         sent = math.fsum(end.sum_sent.bits_per_second for end in ends)
-        each.as_recorded["throughput_forward"] = sent / 1e6
+        trial.as_recorded["throughput_forward"] = sent / 1e6
         for pair in pairs:
             if pair.result:
-                each.curves += _curves(pair.result, f"{pair.source}→{pair.target}")
-    _judge_pairs(each, pairs, ring)
+                trial.curves += _curves(pair.result, f"{pair.source}→{pair.target}")
+    _judge_pairs(trial, pairs, ring)
 
 
-def ping(each: Observation, document: documents.PingResult) -> None:
+def ping(trial: Observation, document: documents.PingResult) -> None:
     loss = document.packet_loss_percent
     if not document.rtt_avg_ms.average:
-        refuse(each, Status.FAILED, "no run of ping got a reply")
+        refuse(trial, Status.FAILED, "no run of ping got a reply")
         return
     rtt, least, most = document.rtt_avg_ms, document.rtt_min_ms, document.rtt_max_ms
-    _keep(each, rtt=rtt.average, rtt_min=least.average, rtt_max=most.average)
-    _keep(each, jitter=document.rtt_mdev_ms.average, loss=loss.average)
+    _keep(trial, rtt=rtt.average, rtt_min=least.average, rtt_max=most.average)
+    _keep(trial, jitter=document.rtt_mdev_ms.average, loss=loss.average)
     if loss.max == 100:
-        each.lost_runs = max(1, int(loss.average * PING_RUNS / 100 + 1e-6))
-        del each.metrics["loss"]
-        each.unavailable["loss"] = "a run of ping that raised an error was stored as 100% loss"
+        trial.lost_runs = max(1, int(loss.average * PING_RUNS / 100 + 1e-6))
+        del trial.metrics["loss"]
+        trial.unavailable["loss"] = "a run of ping that raised an error was stored as 100% loss"
 
 
-def quic(each: Observation, document: documents.QuicResult) -> None:
+def quic(trial: Observation, document: documents.QuicResult) -> None:
     # The harness wrote zeros for a list without samples.
     handshake, ttfb = document.conn_time_ms.average or None, document.ttfb_ms.average or None
-    _keep(each, throughput=document.total_bandwidth_mbps.average, handshake=handshake, ttfb=ttfb)
+    _keep(trial, throughput=document.total_bandwidth_mbps.average, handshake=handshake, ttfb=ttfb)
     if not document.total_bandwidth_mbps.average:
-        refuse(each, Status.STALLED, "the client received no bytes")
+        refuse(trial, Status.STALLED, "the client received no bytes")
 
 
-def nix_cache(each: Observation, document: documents.Hyperfine) -> None:
-    _keep(each, download_time=document.mean)
+def nix_cache(trial: Observation, document: documents.Hyperfine) -> None:
+    _keep(trial, download_time=document.mean)
     if not document.mean:
-        refuse(each, Status.INVALID, "the download took no time, so nothing was copied")
+        refuse(trial, Status.INVALID, "the download took no time, so nothing was copied")
 
 
-def rist(each: Observation, document: documents.Rist) -> None:
+def rist(trial: Observation, document: documents.Rist) -> None:
     offered = document.offered_kbps / 1e3 or None
-    _keep(each, quality=document.quality, rtt=document.rtt_ms or None, offered_rate=offered)
+    _keep(trial, quality=document.quality, rtt=document.rtt_ms or None, offered_rate=offered)
     if not document.received_bps:
-        refuse(each, Status.STALLED, "the receiver got no bytes")
+        refuse(trial, Status.STALLED, "the receiver got no bytes")
 
 
-def connection(each: Observation, document: documents.ConnectionTimings, metric: str) -> None:
+def connection(trial: Observation, document: documents.ConnectionTimings, metric: str) -> None:
     """A host is connected once it reaches every peer; the thesis took the first that answered."""
     times = [
         sum(float(part) * 60**place for place, part in enumerate(peer.time_took.split(":")[::-1]))
@@ -113,23 +113,23 @@ def connection(each: Observation, document: documents.ConnectionTimings, metric:
         if peer.status == "success" and peer.time_took
     ]
     if times:
-        each.metrics[metric], each.as_recorded[metric] = max(times), times[0]
+        trial.metrics[metric], trial.as_recorded[metric] = max(times), times[0]
     if not times or len(times) < len(document.vpn_results):
-        refuse(each, Status.FAILED, f"reached {len(times)} of {len(document.vpn_results)} peers")
+        refuse(trial, Status.FAILED, f"reached {len(times)} of {len(document.vpn_results)} peers")
 
 
-def failed_command(each: Observation, envelope: documents.Envelope) -> None:
+def failed_command(trial: Observation, envelope: documents.Envelope) -> None:
     error = envelope.error
     if envelope.timeout is not None:
-        each.time_limit = envelope.timeout
-        refuse(each, Status.TIMEOUT, f"stopped at the time limit of {envelope.timeout:g} s")
+        trial.time_limit = envelope.timeout
+        refuse(trial, Status.TIMEOUT, f"stopped at the time limit of {envelope.timeout:g} s")
     elif message := _iperf3_message(error.stdout or ""):
         cause = Cause.SETUP if message.startswith(_SETUP_ERRORS) else None
-        refuse(each, Status.FAILED, f"iperf3: {message}", cause)
+        refuse(trial, Status.FAILED, f"iperf3: {message}", cause)
     elif error.returncode is not None:
-        refuse(each, Status.FAILED, f"the command exited with status {error.returncode}")
+        refuse(trial, Status.FAILED, f"the command exited with status {error.returncode}")
     else:
-        refuse(each, Status.FAILED, NO_OUTPUT)
+        refuse(trial, Status.FAILED, NO_OUTPUT)
 
 
 def _iperf3_message(output: str) -> str:
@@ -144,12 +144,12 @@ def _iperf3_message(output: str) -> str:
     return re.sub(r" - .*(?=:)", "", message)
 
 
-def _keep(each: Observation, **values: float | None) -> None:
+def _keep(trial: Observation, **values: float | None) -> None:
     for metric, value in values.items():
         if value is not None:
-            each.metrics[metric] = each.as_recorded[metric] = value
+            trial.metrics[metric] = trial.as_recorded[metric] = value
         else:
-            each.unavailable[metric] = "the file does not record it"
+            trial.unavailable[metric] = "the file does not record it"
 
 
 def _received(ends: Sequence[documents.Iperf3End]) -> dict[str, float | None]:
@@ -179,10 +179,10 @@ def _moved_nothing(document: documents.Iperf3) -> bool:
     return any(flow and not (flow.bytes and flow.bits_per_second) for flow in flows)
 
 
-def _finish_iperf3(each: Observation, document: documents.Iperf3) -> None:
-    each.curves = _curves(document)
+def _finish_iperf3(trial: Observation, document: documents.Iperf3) -> None:
+    trial.curves = _curves(document)
     if _moved_nothing(document):
-        refuse(each, Status.STALLED, "connected, but the receiver got no bytes")
+        refuse(trial, Status.STALLED, "connected, but the receiver got no bytes")
 
 
 def _curves(document: documents.Iperf3, label: str = "") -> list[Curve]:
@@ -199,7 +199,7 @@ def _curves(document: documents.Iperf3, label: str = "") -> list[Curve]:
 
 
 def _judge_pairs(
-    each: Observation, pairs: list[documents.ParallelPair], ring: Sequence[str]
+    trial: Observation, pairs: list[documents.ParallelPair], ring: Sequence[str]
 ) -> None:
     """The file says `success` however many pairs failed."""
     problems, statuses, rates = [], set(), []
@@ -224,4 +224,4 @@ def _judge_pairs(
         reason = f"{len(rates)} of {len(pairs) + len(absent)} pairs ran"
         if rates:
             reason += f" (at {listed(list(map(number, rates)))} Mbit/s)"
-        refuse(each, status, ", ".join([reason, *problems, *absent]), Cause.SOME_FLOWS)
+        refuse(trial, status, ", ".join([reason, *problems, *absent]), Cause.SOME_FLOWS)

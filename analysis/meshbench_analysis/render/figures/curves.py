@@ -41,7 +41,7 @@ def curves(sweep: Sweep) -> Figure:
     key_columns = max(1, int((WIDTH - 2 * MARGIN) / key_width))
     key_height = _KEY_ROW * math.ceil(len(rows) / key_columns) + 0.08
     body = down * (heading + height + _BELOW)
-    better = f"{info.better} is better" * bool(info.better)
+    better = f"{info.better} is better" if info.better else ""
     subtitle = "; ".join(distinct([sweep.subtitle, better]))
     table = Table(sweep.title, subtitle=subtitle[:1].upper() + subtitle[1:])
     sheet = Sheet(table, key_height + body + 0.26, notes=[*sweep.notes, *_notes(points)])
@@ -75,14 +75,15 @@ def curves(sweep: Sweep) -> Figure:
 
 
 def _notes(points: Sequence[Point]) -> list[str]:
-    empty = [each for each in points if each.estimate.crossed]
+    empty = [point for point in points if point.estimate.crossed]
     return [
         "Medians, with the 95% interval or, under six starts, the range",
         "Steps are evenly spaced",
-        "Hollow: has a caveat" * any(p.estimate.marked and p.estimate.n for p in points),
+        "Hollow: has a caveat" if any(p.estimate.marked and p.estimate.n for p in points) else "",
         "0 at the foot: stalled or unreachable, a collapse to nothing"
-        * any(each.stalled for each in empty),
-        f"{CROSS} at the foot: failed" * any(not each.stalled for each in empty),
+        if any(each.stalled for each in empty)
+        else "",
+        f"{CROSS} at the foot: failed" if any(not each.stalled for each in empty) else "",
     ]
 
 
@@ -90,7 +91,7 @@ def _scale(axes: Axes, points: Sequence[Point], labelled: bool) -> bool:
     """Returns whether it is logarithmic."""
     ends = [v for p in points for v in (p.estimate.low, p.estimate.high) if v is not None] or [0.0]
     low, high = min(ends), max(ends)
-    strip = _STRIP * any(each.estimate.crossed for each in points) + 0.04
+    strip = _STRIP * any(point.estimate.crossed for point in points) + 0.04
     logarithmic = low > 0 and high > _LOGARITHMIC_FROM * low
     if logarithmic:
         axes.set_yscale("log")
@@ -98,7 +99,7 @@ def _scale(axes: Axes, points: Sequence[Point], labelled: bool) -> bool:
         limits = (low / (high / low) ** (1.3 * strip), high * (high / low) ** 0.05)
         ticks = log_ticks(low / 1.2, limits[1])
     else:
-        ticks = linear_ticks(high) if any(each.estimate.n for each in points) else []
+        ticks = linear_ticks(high) if any(point.estimate.n for point in points) else []
         top = ticks[-1] if ticks else 1
         limits = (-1.3 * strip * top, 1.04 * top)
     axes.set_yticks(ticks, [tick_label(tick) * labelled for tick in ticks])

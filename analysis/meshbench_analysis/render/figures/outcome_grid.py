@@ -18,12 +18,12 @@ _GAP = 0.02
 def outcome_grid(table: Table) -> Figure:
     left = RowLabels(table, 0).left
     entries = [each for row in table.entries for each in row if each]
-    widths = [width_of(f"{each.symbol} {each.text}", SMALL_FONT) * 1.15 for each in entries]
-    widths += [width_of(each.under, _TINY_FONT) for each in entries]
+    widths = [width_of(f"{entry.symbol} {entry.text}", SMALL_FONT) * 1.15 for entry in entries]
+    widths += [width_of(entry.under, _TINY_FONT) for entry in entries]
     across = max([1.08, *(width + 0.16 for width in widths)])
     width = max(WIDTH, left + across * len(table.columns) + MARGIN)
     across = min(2.0, (width - left - MARGIN) / len(table.columns))
-    rests = {each.rest: wrapped(each.rest, across - 0.1, _TINY_FONT) for each in entries}
+    rests = {entry.rest: wrapped(entry.rest, across - 0.1, _TINY_FONT) for entry in entries}
     labels = RowLabels(table, 0.4 + 0.12 * max(map(lines_in, rests.values()), default=0))
     headings = [
         (

@@ -45,7 +45,7 @@ class _Scale:
             has_zero = any(value <= 0 for value in values)
             self.start = 0.14 if has_zero else 0.0
             self.low, self.high = low / 2, high * 2.5
-            self.ticks = [0.0] * has_zero + log_ticks(self.low, self.high)
+            self.ticks = ([0.0] if has_zero else []) + log_ticks(self.low, self.high)
         else:
             # Unlike a bar, a point needs no zero to be read against.
             spread = high - min(values, default=0) or high

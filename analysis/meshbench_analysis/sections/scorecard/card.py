@@ -34,13 +34,13 @@ class Scorecard:
 
 def scorecards(analysis: Analysis, standings: Sequence[Standing]) -> list[Scorecard]:
     """One for each run, since runs are never pooled."""
-    return [_Chooser(analysis, each, standings).card() for each in analysis.campaigns]
+    return [_Chooser(analysis, campaign, standings).card() for campaign in analysis.campaigns]
 
 
 class _Chooser:
     def __init__(self, analysis: Analysis, run: Campaign, standings: Sequence[Standing]) -> None:
         self._analysis, self._run = analysis, run
-        self._standings = [each for each in standings if each.condition.run == run.name]
+        self._standings = [standing for standing in standings if standing.condition.run == run.name]
 
     def card(self) -> Scorecard:
         speeds = list(self._speeds())
@@ -63,13 +63,13 @@ class _Chooser:
         compared = [*speeds[::-1], *columns[len(speeds) :]]
         said = [comparison_sentence(each) for each in compared if _has_news(each)]
         sentences = [*said[:1], mobile_sentence(nat, roams), *said[1:]]
-        sentences = [each for each in sentences if each][:_MOST_SENTENCES]
+        sentences = [sentence for sentence in sentences if sentence][:_MOST_SENTENCES]
         if not said:
             fullest = sorted(compared, key=lambda each: -len(each.scores))[:1]
             sentences += filter(None, map(comparison_sentence, fullest))
-        if not any(each.has_result for each in self._run.observations):
+        if not any(trial.has_result for trial in self._run.observations):
             sentences = ["This run: No trial gave a value."]
-        rows = sorted({row for each in columns for row in each.scores}, key=by_name)
+        rows = sorted({row for column in columns for row in column.scores}, key=by_name)
         return Scorecard(self._run, rows, columns, sentences)
 
     def _speeds(self) -> Iterator[Column]:
@@ -100,10 +100,10 @@ class _Chooser:
             yield self._column(memory, "Memory", "Memory")
 
     def _others(self, columns: Sequence[Column]) -> list[Column]:
-        shown = {each.standing.experiment.workload for each in columns if each.standing}
-        workloads = dict.fromkeys(each.experiment.workload for each in self._standings)
+        shown = {column.standing.experiment.workload for column in columns if column.standing}
+        workloads = dict.fromkeys(standing.experiment.workload for standing in self._standings)
         others = []
-        for workload in (each for each in workloads if each not in shown):
+        for workload in (workload for workload in workloads if workload not in shown):
             if standing := self._cleanest(workload):
                 name = workload_title(workload)
                 title = f"{name}: {metric_info(standing.metric).title}"
@@ -114,10 +114,10 @@ class _Chooser:
     def _matching(self, workload: str, metric: str = "") -> list[Standing]:
         """Of the workload's plainest case, in its first tuning. No metric is its headline."""
         found = [
-            each
-            for each in self._standings
-            if each.experiment.workload == workload and each.places
-            if (each.metric == metric if metric else each.is_headline)
+            standing
+            for standing in self._standings
+            if standing.experiment.workload == workload and standing.places
+            if (standing.metric == metric if metric else standing.is_headline)
         ]
         if not found:
             return []

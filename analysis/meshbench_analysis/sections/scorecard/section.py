@@ -1,8 +1,8 @@
 """The scorecard on the page, and as CSV and Markdown."""
 
 from collections.abc import Iterator
-
 from dataclasses import replace
+
 from meshbench_analysis.data.experiments import Analysis
 from meshbench_analysis.data.text import MARK, distinct
 from meshbench_analysis.render.csv import csv_text

@@ -21,7 +21,7 @@ def comparison_sentence(column: Column) -> str:
         return ""
     said = " ".join(filter(None, [standing.losses, _order(standing)]))
     where = column.where.removeprefix("a clean link" if "clean" in column.title else "").strip("; ")
-    return f"{column.title}{f' ({where})' * bool(where)}: {said or standing.summary}"
+    return f"{column.title}{f' ({where})' if where else ''}: {said or standing.summary}"
 
 
 def _order(standing: Standing) -> str:
@@ -68,8 +68,8 @@ def mobile_sentence(nat: Cells, roams: Cells) -> str:
         return ""
     rows.sort(key=by_name)
     sound = [row for row in rows if not any(t.is_lost for test in tests for t in test[row])]
-    deeds = ["connected behind a carrier's NAT"] * bool(mobile)
-    deeds += ["came back from a change of network"] * bool(roamed)
+    deeds = ["connected behind a carrier's NAT"] if mobile else []
+    deeds += ["came back from a change of network"] if roamed else []
     if not sound:
         return f"On a mobile connection: No VPN {listed(deeds)} in every trial."
     fewest = [min(len(test[row]) for row in sound) for test in tests]

@@ -25,7 +25,7 @@ def run_calibration(names: Sequence[str]) -> None:
             print(point.profile)
         points.append(point)
         print(_row(point), flush=True)
-    if missed := [each for each in points if not each.holds]:
+    if missed := [point for point in points if not point.holds]:
         workloads = ", ".join(dict.fromkeys(_name(each.spec) for each in missed))
         raise MeshbenchError(
             f"{len(missed)} of {len(points)} values missed, in {workloads}. Calibrate again on an "
@@ -48,7 +48,7 @@ def _chosen_grid(names: Sequence[str]) -> LinkGrid:
         print(f"Skipping {name}: {reason}")
     if not (wanted := set(named or known) - set(missing)):
         raise MissingRequirementError(f"No workload has its tools. See `{command_line('doctor')}`.")
-    grid = {link: [each for each in specs if _name(each) in wanted] for link, specs in GRID.items()}
+    grid = {link: [spec for spec in specs if _name(spec) in wanted] for link, specs in GRID.items()}
     return {link: specs for link, specs in grid.items() if specs}
 
 

@@ -61,7 +61,7 @@ def _measure(profile: str, specs: Sequence[str]) -> Iterator[Calibrated]:
     link = KnownLink(network.impairment)
     for spec in specs:
         choice = choose_cases(parse_spec("--workload", spec))[0].on(path_of(network))
-        result = next(each for each in results if each.planned.cell.case == choice.case)
+        result = next(result for result in results if result.planned.cell.case == choice.case)
         truths = getattr(link, choice.workload.name.replace("-", "_"))(choice.options)
         for metric, truth in truths.items():
             if reading := result.reading:

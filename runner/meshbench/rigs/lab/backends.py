@@ -143,7 +143,7 @@ class Emulated(Backend):
             "queues": len(self._hosts),
             "batches": event.mode == "batches",
             "capacity": max(
-                each.delay_line_packets(network.LINK_MBIT) for each in netem.directions
+                direction.delay_line_packets(network.LINK_MBIT) for direction in netem.directions
             ),
             "seed": event.seed,
             "core": core,

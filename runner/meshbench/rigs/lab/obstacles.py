@@ -51,7 +51,7 @@ class Obstacles:
             return False
         self._path_mtu = mtu
         self._widen(_PROFILE_TABLE)
-        self._add_rules("-F OUTPUT", *["-A OUTPUT {too_big} -j DROP"] * is_blackhole)
+        self._add_rules("-F OUTPUT", *(["-A OUTPUT {too_big} -j DROP"] if is_blackhole else []))
         if mtu:
             self._narrow(_PROFILE_TABLE, mtu)
         return True
@@ -65,7 +65,7 @@ class Obstacles:
         """By routes: a match on length would see offload batches, and drop the wrong packets."""
         for version in (4, 6) if self._ipv6_prefix else (4,):
             size = mtu if version == 4 else max(mtu, _LEAST_IPV6_MTU)
-            ways = {each: self._way_to(each, version) for each in self._edges}
+            ways = {edge: self._way_to(edge, version) for edge in self._edges}
             commands = [
                 f"route add {' '.join(way)} mtu lock {size} table {table}" for way in ways.values()
             ]

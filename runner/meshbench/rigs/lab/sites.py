@@ -53,7 +53,7 @@ class Site:
 
 class Sites:
     def __init__(self, names: Sequence[str], accesses: Sequence[Access], new: NewNamespace) -> None:
-        self.has_ipv6 = any(each.family == 6 for each in accesses)
+        self.has_ipv6 = any(access.family == 6 for access in accesses)
         self.all: list[Site] = []
         self._beacon_host = new("beacon", 0, _public(0))
         for index, (name, access) in enumerate(zip(names, [None, *accesses], strict=True), 1):
@@ -67,7 +67,7 @@ class Sites:
                 site.members.append(new(name, index, _public(index)))
                 continue
             site.members.append(new(name, index, _private(site, 2 + len(site.members))))
-            outer = [f"100.64.{index}.2"] * access.carrier + [_public(index)]
+            outer = ([f"100.64.{index}.2"] if access.carrier else []) + [_public(index)]
             site.gateways = site.gateways or [new(name, index, address) for address in outer]
 
     @property

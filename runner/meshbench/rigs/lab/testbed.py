@@ -95,15 +95,15 @@ class Lab(Testbed):
             numbered = enumerate(self._names, start=1)
             hosts = [self._new_namespace(name, n, network.host_address(n)) for n, name in numbered]
         self.hosts = hosts
-        for each in self._namespaces[1:]:
-            each.wait_until_ready()
+        for namespace in self._namespaces[1:]:
+            namespace.wait_until_ready()
         try:
             if self.sites:
                 self.beacon = self.sites.connect(self.centre)
             else:
                 network.connect(self.centre, hosts)
         except HostError as error:
-            for_nat = " bridge, nftables with NAT, conntrack," * bool(self.sites)
+            for_nat = " bridge, nftables with NAT, conntrack," if self.sites else ""
             raise MissingRequirementError(
                 f"The lab cannot wire its hosts ({error}). It needs a kernel with veth,{for_nat} "
                 "sch_tbf, tcp_cubic and iptables; without root, those modules must be loaded "

@@ -95,7 +95,7 @@ class FilterSetup:
 
     @property
     def shaped(self) -> bool:
-        return any(each.rate_mbit or each.limit for each in self.netem.directions)
+        return any(direction.rate_mbit or direction.limit for direction in self.netem.directions)
 
     @property
     def is_clean(self) -> bool:

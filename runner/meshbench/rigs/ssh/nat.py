@@ -23,7 +23,7 @@ class FoundNat:
 def find_nat(hosts: Sequence[SshHost]) -> FoundNat | None:
     """Places each host. None if no member's address is translated on its way to the hub."""
     hub, *members = hosts
-    answered = in_parallel(lambda each: _answers(hub, each.address), members)
+    answered = in_parallel(lambda member: _answers(hub, member.address), members)
     if all(answered):
         return None
     try:
@@ -74,7 +74,7 @@ def _first_answers(hub: SshHost, members: Sequence[Host]) -> tuple[str, list[Beh
 
 def _observe_all(beacon: Beacon, members: Sequence[Host]) -> list[Behaviour]:
     try:
-        return in_parallel(lambda each: observe(beacon, each), members)
+        return in_parallel(lambda member: observe(beacon, member), members)
     finally:
         beacon.close()
 

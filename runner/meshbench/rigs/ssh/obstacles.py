@@ -40,7 +40,7 @@ def obstruct(host: SshHost, peers: Sequence[Peer], event: Obstruct) -> None:
         f"undo '{_CLEAR}'",
         f'undo() {{ echo "$*" >> {_UNDO}; }}',
         f"add_hooks {host.interface} ingress '{'|'.join(map(str, _PRIORITIES))}'",
-        f"stop_merging {host.interface}" * (event.packets == "large"),
+        f"stop_merging {host.interface}" if event.packets == "large" else "",
         *(f"undo tc filter del {device} pref {priority}" for priority in _PRIORITIES),
         "tc -batch - <<END",
         *(f"filter add {device} pref {each}" for each in filters),

@@ -117,7 +117,7 @@ class SshTestbed(Testbed):
                 self._change(replace(self._setup, netem=impairment, mode=mode))
             case Tune(tuning):
                 self._change(replace(self._setup, tuning=tuning))
-                present = [each for each in self._holders.values() if not each.host.absence]
+                present = [holder for holder in self._holders.values() if not holder.host.absence]
                 return refusals(dict(in_parallel(lambda h: (h.host.name, h.not_tuned()), present)))
             case ForceRelay(forced):
                 if forced != self._setup.relay_forced:
@@ -170,7 +170,7 @@ class SshTestbed(Testbed):
 
     def daemons(self, host: Host, deployment: Deployment) -> Daemons:
         holder = self._holders[host.name]
-        addresses = [address for each in self.hosts for address in each.placement.sends_from]
+        addresses = [address for host in self.hosts for address in host.placement.sends_from]
         holder.daemons.append(SystemdDaemons.at_run_time(holder.host, deployment, addresses))
         return holder.daemons[-1]
 

@@ -30,7 +30,7 @@ def _archive(name: str, size: int, references: list[str]) -> bytes:
         hashlib.shake_128(f"{name} {start}".encode()).digest(min(_FILE_BYTES, size - start))
         for start in range(0, size, _FILE_BYTES)
     ]
-    files.append("".join(f"/nix/store/{each}\n" for each in references).encode())
+    files.append("".join(f"/nix/store/{reference}\n" for reference in references).encode())
     entries = [
         _framed(b"entry", b"(", b"name", b"%06d" % number, b"node")
         + _framed(b"(", b"type", b"regular", b"contents", content, b")", b")")

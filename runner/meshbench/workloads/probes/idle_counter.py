@@ -38,7 +38,7 @@ def main() -> None:
             start += length * (direction == socket.PACKET_OUTGOING)
             far = ipaddress.ip_address(bytes(head[start : start + length]))
             is_kernels = far.version == 6 and head[6] == _ICMP6 and head[40] in _NEIGHBOUR_DISCOVERY
-            if not is_kernels and any(far in each for each in prefixes):
+            if not is_kernels and any(far in prefix for prefix in prefixes):
                 packets, total = packets + 1, total + size
     print(json.dumps({"seconds": time.monotonic() - began, "packets": packets, "bytes": total}))
 

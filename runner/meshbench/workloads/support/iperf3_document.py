@@ -76,7 +76,7 @@ class Document(Printed):
 
     @property
     def senders(self) -> list[Sender]:
-        return [each.sender for each in self.end.streams if each.sender.sender] or [Sender()]
+        return [stream.sender for stream in self.end.streams if stream.sender.sender] or [Sender()]
 
 
 def parse_document(command: Command) -> Document:

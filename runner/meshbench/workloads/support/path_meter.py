@@ -47,7 +47,7 @@ class Metered:
 
     @property
     def answered(self) -> list[Stretch]:
-        return [each for each in self.stretches if each.replies]
+        return [stretch for stretch in self.stretches if stretch.replies]
 
     @property
     def until(self) -> float:
@@ -55,7 +55,7 @@ class Metered:
 
     @property
     def first_reply(self) -> float | None:
-        return next((each.first for each in self.answered), None)
+        return next((stretch.first for stretch in self.answered), None)
 
     @property
     def direct_since(self) -> float | None:
@@ -70,7 +70,7 @@ class Metered:
     def silences(self, since: float) -> list[tuple[float, float]]:
         """From then on. The last one may be open, and then ends with the record."""
         found, last = [], since
-        for each in (each for each in self.answered if each.last >= since):
+        for each in (stretch for stretch in self.answered if stretch.last >= since):
             least = _GAP_SECONDS if last < since + 1 else _LATER_GAP_SECONDS
             if each.first - last > (0 if last == since else least):
                 found.append((last, each.first))
@@ -82,17 +82,17 @@ class Metered:
         """Each moment at which the path changed, with the new one; empty while silent."""
         found: list[tuple[float, str]] = []
         silences = dict(self.silences(0))
-        for each in self.answered:
-            path = self._path([each])
+        for stretch in self.answered:
+            path = self._path([stretch])
             if not found or not found[-1][1] or (path != found[-1][1] and path != MIXED):
-                found.append((each.first, path))
-            if each.last in silences:
-                found.append((each.last, ""))
+                found.append((stretch.first, path))
+            if stretch.last in silences:
+                found.append((stretch.last, ""))
         return found
 
     def path_at(self, seconds: float) -> str:
         """Of the last replies until then; empty if there were none."""
-        earlier = [each for each in self.answered if each.last <= seconds]
+        earlier = [stretch for stretch in self.answered if stretch.last <= seconds]
         recent = [e for e in earlier if e.last > earlier[-1].last - 2 * _STEADY_SECONDS]
         # A burst of calls to a hub that is gone does not make the path any less direct.
         direct = sum(each.replies for each in recent if self._path([each]) == DIRECT)
@@ -101,9 +101,9 @@ class Metered:
         return self._path(recent) if recent else ""
 
     def _path(self, stretches: Sequence[Stretch]) -> str:
-        payload = self.size * sum(each.replies for each in stretches)
+        payload = self.size * sum(stretch.replies for stretch in stretches)
         from_hub, to_hub, from_peer = (
-            sum(getattr(each, name) for each in stretches) / payload
+            sum(getattr(stretch, name) for stretch in stretches) / payload
             for name in ("from_hub", "to_hub", "from_peer")
         )
         if from_peer >= _MOST and max(from_hub, to_hub) < _STRAY:

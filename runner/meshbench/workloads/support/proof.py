@@ -26,7 +26,7 @@ def send_proof(scope: TrialScope, links: Sequence[Link]) -> None:
 
 def proven_flows(attempt: Attempt) -> list[Flow]:
     flows = []
-    for command in (each for each in attempt.commands if each.role.startswith(_ROLE)):
+    for command in (command for command in attempt.commands if command.role.startswith(_ROLE)):
         source, target = command.host, command.role.removeprefix(_ROLE)
         if not (size := sum(reply.bytes for reply in parse_pings(command).replies)):
             raise TrialError(Status.STALLED, f"{target} answered {source} once, and then no more")

@@ -114,30 +114,30 @@ def read_tcp(
         return _over_window(transfers, timelines, warmup, arrivals_zero(attempt))
     idle = idle_seconds(attempt)
     if transfers and warmup:
-        timelines = [each.timeline(idle) for each in transfers]
-        if not all(each.is_sound for each in timelines):
+        timelines = [transfer.timeline(idle) for transfer in transfers]
+        if not all(timeline.is_sound for timeline in timelines):
             reason = "neither the receiver's kernel nor its iperf3 said when the data arrived"
             raise TrialError(Status.FAILED, reason, Cause.SETUP)
         return _over_window(transfers, timelines, warmup, command_began(attempt, "client"))
-    return [_by_totals(each, idle) for each in transfers]
+    return [_by_totals(transfer, idle) for transfer in transfers]
 
 
 def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
     labelled = len(flows) > 1
     reading = Reading(
-        metrics={"throughput": sum(each.throughput for each in flows)},
-        flows=[Flow(*each.transfer.link, each.received_bytes) for each in flows],
+        metrics={"throughput": sum(flow.throughput for flow in flows)},
+        flows=[Flow(*flow.transfer.link, flow.received_bytes) for flow in flows],
         series=[
-            Series("throughput", each.series, ">".join(each.transfer.link) if labelled else "")
-            for each in flows
-            if each.series
+            Series("throughput", flow.series, ">".join(flow.transfer.link) if labelled else "")
+            for flow in flows
+            if flow.series
         ],
         notes=sorted(
-            {note for each in flows for note in (*each.transfer.notes, each.note) if note}
+            {note for flow in flows for note in (*flow.transfer.notes, flow.note) if note}
         ),
     )
-    if windows := [each.window for each in flows if each.window]:
-        parts = zip(*(each.rates for each in windows), strict=True)
+    if windows := [flow.window for flow in flows if flow.window]:
+        parts = zip(*(window.rates for window in windows), strict=True)
         reading.window = replace(windows[0], rates=list(map(sum, parts)))
     if rtts := idle_rtts_ms(attempt):
         reading.metrics["rtt_min"] = min(rtts)
@@ -145,13 +145,13 @@ def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
         reading.unavailable["rtt_min"] = (
             "no ping timed the idle path, and iperf3 samples the RTT only under load"
         )
-    documents = [each.transfer.document for each in flows]
-    senders = [sender for each in documents for sender in each.senders]
+    documents = [flow.transfer.document for flow in flows]
+    senders = [sender for document in documents for sender in document.senders]
     details: dict[str, tuple[list[int | None], Callable[[list[int]], int], float]] = {
-        "retransmits": ([each.retransmits for each in flows], sum, 1.0),
-        "mss": ([each.start.mss for each in documents], min, 1.0),
-        "max_cwnd": ([each.max_snd_cwnd or None for each in senders], max, 1 / 1024),
-        "max_send_window": ([each.max_snd_wnd or None for each in senders], max, 1 / 1024),
+        "retransmits": ([flow.retransmits for flow in flows], sum, 1.0),
+        "mss": ([document.start.mss for document in documents], min, 1.0),
+        "max_cwnd": ([sender.max_snd_cwnd or None for sender in senders], max, 1 / 1024),
+        "max_send_window": ([sender.max_snd_wnd or None for sender in senders], max, 1 / 1024),
     }
     for metric, (values, combine, scale) in details.items():
         known = [value for value in values if value is not None]
@@ -161,7 +161,7 @@ def tcp_reading(attempt: Attempt, flows: Sequence[TcpFlow]) -> Reading:
             reading.unavailable[metric] = "iperf3 did not report it"
     for metric, most in _BOUNDS.items():
         bound(reading, metric, most, "iperf3")
-    segments = sum(each.segments for each in flows)
+    segments = sum(flow.segments for flow in flows)
     if segments and {"retransmits", "mss"} <= reading.metrics.keys():
         reading.metrics["retransmit_rate"] = 100 * reading.metrics["retransmits"] / segments
     else:
@@ -188,7 +188,7 @@ def _over_window(
     begin = first + warmup
     end = min(min(line.end, line.begin + each.sent_seconds) for each, line in pairs)
     if end - begin <= max(
-        0, _LEAST_OVERLAP * min(each.sent_seconds - warmup for each in transfers)
+        0, _LEAST_OVERLAP * min(transfer.sent_seconds - warmup for transfer in transfers)
     ):
         reason = f"the flows ran together for only {max(0, end - begin):.1f} s"
         raise TrialError(Status.INVALID, f"{reason}; use a longer --duration", Cause.SETUP)

@@ -50,6 +50,6 @@ class ByteTimeline:
         return Window(zero + begin, end - begin, rates, is_warmed_up=bool(warmup))
 
     def _at(self, time: float) -> float:
-        after = bisect_left(self.points, time, 1, len(self.points) - 1, key=lambda each: each[0])
+        after = bisect_left(self.points, time, 1, len(self.points) - 1, key=lambda point: point[0])
         (begin, before), (end, size) = self.points[after - 1 : after + 1]
         return before + (size - before) * (time - begin) / (end - begin)
