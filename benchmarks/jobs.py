@@ -33,6 +33,7 @@ class Part:
     alone: int  # repeats, before and after
     together: int
     target: str
+    by_vpn: bool = False
 
 
 PARTS = {
@@ -53,9 +54,10 @@ PARTS = {
     "traversal": Part(
         ["--vpn=nebula,wireguard", "--workload=traversal"],
         ("connect_time", "direct_time"),
-        alone=7,
+        alone=6,
         together=48,
         target="8 times",
+        by_vpn=True,
     ),
     "recovery": Part(
         ["--vpn=wireguard", "--workload=recovery:event=roam,spread=10"],
@@ -132,7 +134,11 @@ def compare(name: str, part: Part, folder: Path) -> None:
     pace = f", {together.measured_seconds / together.seconds:.1f} measured seconds in each second"
     print(f"  {gain:.1f} times{pace if name == 'tcp' else ''} (target: {part.target})")
     for metric in part.metrics:
-        print(f"  {metric:<18}{ratio(alone.logs[metric], together.logs[metric])}", flush=True)
+        cells = alone.logs[metric]
+        print(f"  {metric:<18}{ratio(cells, together.logs[metric])}", flush=True)
+        for cell in sorted(cells) if part.by_vpn and len(cells) > 1 else []:
+            own = ratio({cell: cells[cell]}, together.logs[metric])
+            print(f"    {cell[0]:<16}{own}, alone {math.exp(fmean(cells[cell])):.3g}", flush=True)
 
 
 def main() -> None:
