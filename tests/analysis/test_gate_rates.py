@@ -38,6 +38,11 @@ def test_twins_are_seldom_called_worse(noise, threshold):
     assert answers(100, 1, noise, 30, (0.1, 0.1), threshold)[GateAnswer.FAIL] <= 0.05
 
 
+@pytest.mark.parametrize("noise", [0.03, 0.1])
+def test_a_build_just_past_the_threshold_seldom_passes(noise):
+    assert answers(150, 0.949, noise, 30)[GateAnswer.PASS] <= 0.05
+
+
 def test_a_tenth_lost_at_three_percent_of_noise_is_caught():
     shares = answers(200, 0.9, 0.03, 50)
     assert shares[GateAnswer.FAIL] >= 0.95 and not shares[GateAnswer.PASS]

@@ -12,6 +12,7 @@ from meshbench.model.trial import DIRECT
 from meshbench_analysis.data.judged import floor_of
 from meshbench_analysis.data.text import distinct
 from meshbench_analysis.data.trials import Trials, measured_metrics
+from meshbench_analysis.stats.pairs import RISK
 from meshbench_analysis.stats.sequential import against_fair_coin, against_mean, mean_interval
 from meshbench_analysis.stats.values import Ratio
 
@@ -66,7 +67,7 @@ Pairs = Sequence[tuple[StartResult, StartResult]]  # old and new, in the order o
 
 
 def decide_cell(pairs: Pairs, metric: str, threshold: float, risk: float) -> GateResult:
-    """The test of values and that of setbacks each have this `risk`."""
+    """Each way to fail has this `risk`. A pass needs every test to agree, so it shares none."""
     info, bar, floor = metric_info(metric), -math.log(risk), floor_of(metric)
     values = [
         (old.metrics[metric] + floor, new.metrics[metric] + floor)
@@ -80,7 +81,8 @@ def decide_cell(pairs: Pairs, metric: str, threshold: float, risk: float) -> Gat
 
     def result(answer: GateAnswer, why: str, is_hopeless: bool = False) -> GateResult:
         old, new = (_median(metric, side) for side in zip(*pairs, strict=True))
-        ratio = _ratio(shifts, risk) if shifts and not info.yes_or_no else None
+        own = risk if answer is GateAnswer.FAIL else RISK
+        ratio = _ratio(shifts, own) if shifts and not info.yes_or_no else None
         return GateResult(answer, why, len(pairs), old, new, ratio, is_hopeless)
 
     told = f"in {len(setbacks)} of {len(pairs)} repeats, {statistics.mode(setbacks or [''])}"
@@ -88,8 +90,9 @@ def decide_cell(pairs: Pairs, metric: str, threshold: float, risk: float) -> Gat
         return result(GateAnswer.FAIL, told)
     is_harm_up = info.better == "lower"
     limit = math.log1p(threshold if is_harm_up else -threshold)
-    is_clear = bool(shifts) and against_mean(shifts, limit) >= bar
-    if is_clear and not info.yes_or_no and (statistics.fmean(shifts) > limit) == is_harm_up:
+    evidence = against_mean(shifts, limit) if shifts else 0
+    is_worse = bool(shifts) and (statistics.fmean(shifts) > limit) == is_harm_up
+    if evidence >= bar and is_worse and not info.yes_or_no:
         return result(GateAnswer.FAIL, f"worse by more than {threshold * 100:g}%")
     if len(setbacks) > gains:
         return result(GateAnswer.UNDECIDED, told)
@@ -104,7 +107,7 @@ def decide_cell(pairs: Pairs, metric: str, threshold: float, risk: float) -> Gat
         return result(GateAnswer.UNDECIDED, "some repeats gave only a bound, or no value")
     if info.yes_or_no or (not values and gains == len(pairs)):
         return result(GateAnswer.PASS, "it does no worse than before")
-    if is_clear:
+    if evidence >= -math.log(RISK) and not is_worse:
         return result(GateAnswer.PASS, f"not worse by more than {threshold * 100:g}%")
     why = "the interval still holds the threshold" if shifts else "no repeat gave a ratio"
     return result(GateAnswer.UNDECIDED, why)

@@ -28,19 +28,21 @@ class Cores:
         self._is_stopped = False
 
     @contextlib.contextmanager
-    def hold(self, cores: float, lease: float = math.inf) -> Iterator["Hold"]:
-        """It lapses after `lease` seconds."""
+    def hold(
+        self, cores: float, lease: float = math.inf, is_retry: bool = False
+    ) -> Iterator["Hold"]:
+        """It lapses after `lease` seconds. A retry goes first, since a gate waits for it."""
         hold = Hold(self, cores, lease)
-        self.acquire(hold)
+        self.acquire(hold, is_retry)
         try:
             yield hold
         finally:
             hold.release()
 
-    def acquire(self, hold: "Hold") -> None:
+    def acquire(self, hold: "Hold", is_first: bool = False) -> None:
         with self._changed:
             if hold.cores and self._ends.get(hold, 0) <= self._clock.now():
-                self.waiting.append(hold)
+                self.waiting.insert(0 if is_first else len(self.waiting), hold)
                 self._await_room(hold)
                 self.waiting.remove(hold)
             self._ends[hold] = self._clock.now() + hold.lease

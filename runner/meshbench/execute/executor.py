@@ -138,7 +138,9 @@ class Executor:
                 mark, attempt = start, self._attempt(attempter, planned, start)
             else:
                 end_the_start()
-                with self._machine.trial(planned.demand):
+                with self._machine.trial(
+                    planned.demand, is_retry=self._tries[planned.position] > 1
+                ):
                     mark = self._watch.mark()
                     attempt = self._attempt(attempter, planned, mark)
             outcome = self._enter(planned, attempt, mark)

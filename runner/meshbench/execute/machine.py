@@ -41,8 +41,9 @@ class SharedMachine:
         """Beside another lab's burst, a start takes up to twice as long."""
         return self._bursts.hold(self.capacity.timed_start_cores, _TIMED_LEASE_SECONDS)
 
-    def trial(self, demand: Demand) -> contextlib.AbstractContextManager[Hold]:
-        return (self._traffic if demand.mode == "traffic" else self._bursts).hold(demand.cores)
+    def trial(self, demand: Demand, is_retry: bool) -> contextlib.AbstractContextManager[Hold]:
+        cores = self._traffic if demand.mode == "traffic" else self._bursts
+        return cores.hold(demand.cores, is_retry=is_retry)
 
     def shrink(self, mode: Mode, began: float, is_first: bool) -> None:
         """For a crowded attempt. One that `began` before the last step says nothing of it."""

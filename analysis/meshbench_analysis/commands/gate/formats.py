@@ -52,7 +52,7 @@ def _markdown(gate: Gate, vpn: str, builds: tuple[VpnInfo, VpnInfo]) -> str:
         markdown_table(_HEADER, rows, range(2, 6)),
         markdown_list(distinct(_notes(gate, builds))),
         f"The builds were interleaved, and the threshold is {gate.threshold * 100:g}%. "
-        "Old and New are medians. The intervals hold all at once, and at every look.",
+        "Old and New are medians. Each interval holds at every look.",
     ]
     if gate.answer is GateAnswer.UNDECIDED and any(check.is_open for check in gate.checks):
         lines.append("A larger `--budget` or `--threshold`, or a quiet machine, would decide more.")
