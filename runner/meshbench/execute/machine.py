@@ -51,9 +51,12 @@ class SharedMachine:
             return  # other labs may just have been starting
         with self.changed:
             if began >= self._shrunk_at:
-                self.shares[mode] = max(_SMALLEST_SHARE, _SHRINK_STEP * self.shares[mode])
-                self._traffic.capacity = self.shares["traffic"] * self.capacity.traffic_cores
-                self._shrunk_at = self.clock.now()
+                self.step_down(mode)
+
+    def step_down(self, mode: Mode) -> None:
+        self.shares[mode] = max(_SMALLEST_SHARE, _SHRINK_STEP * self.shares[mode])
+        self._traffic.capacity = self.shares["traffic"] * self.capacity.traffic_cores
+        self._shrunk_at = self.clock.now()
 
     def stop(self) -> None:
         self._traffic.stop()

@@ -17,6 +17,7 @@ from meshbench.model.demand import Mode
 from meshbench.model.errors import HostError, StoppedError
 from meshbench.model.network import Network, largest
 from meshbench.model.plan import Block, Plan
+from meshbench.model.trial import BARE_LINK
 from meshbench.plan.availability import Availability
 from meshbench.plan.capacity import Capacity
 
@@ -35,6 +36,8 @@ def work(
 ) -> None:
     """Runs every trial that is due."""
     machine = SharedMachine(Capacity.of(first.rig, largest(plan.networks), jobs), CLOCK)
+    if all(subject.name != BARE_LINK for subject in plan.subjects):
+        machine.step_down("traffic")  # the declared cores allow for its cheap trials in the mix
     with PauseWatch(first.rig.local_machines) as pauses:
         shared = Shared(plan, available.tools, ledger, observer, machine, pauses)
         if machine.capacity.labs > 1:
