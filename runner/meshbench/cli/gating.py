@@ -101,12 +101,7 @@ def run_gate(asked: RunOptions, own: GateOptions, out: Path | None, dry_run: boo
             text = write_gate(
                 progress.gate, vpn.name, (builds[old.name], builds[new.name]), folder / "gate"
             )
-            for line in [
-                "",
-                *text.splitlines(),
-                "",
-                f"Markdown, JUnit and JSON: {folder / 'gate'}",
-            ]:
+            for line in f"\n{text}\nMarkdown, JUnit and JSON: {folder / 'gate'}".splitlines():
                 progress.say(line)
             undecided = CANNOT_BE_TESTED if own.bisect else UNDECIDED
             return {GateAnswer.PASS: 0, GateAnswer.FAIL: 1}.get(progress.gate.answer, undecided)

@@ -53,8 +53,8 @@ class SharedMachine:
             if began >= self._shrunk_at:
                 self.step_down(mode)
 
-    def step_down(self, mode: Mode) -> None:
-        self.shares[mode] = max(_SMALLEST_SHARE, _SHRINK_STEP * self.shares[mode])
+    def step_down(self, mode: Mode, steps: int = 1) -> None:
+        self.shares[mode] = max(_SMALLEST_SHARE, _SHRINK_STEP**steps * self.shares[mode])
         self._traffic.capacity = self.shares["traffic"] * self.capacity.traffic_cores
         self._shrunk_at = self.clock.now()
 

@@ -24,6 +24,7 @@ from meshbench.plan.capacity import Capacity
 CLOCK = Clock()
 
 _PARTING_SECONDS = 5
+_STEPS_WITHOUT_BARE_LINK = 2
 
 
 def work(
@@ -37,7 +38,8 @@ def work(
     """Runs every trial that is due."""
     machine = SharedMachine(Capacity.of(first.rig, largest(plan.networks), jobs), CLOCK)
     if all(subject.name != BARE_LINK for subject in plan.subjects):
-        machine.step_down("traffic")  # the declared cores allow for its cheap trials in the mix
+        # The declared cores allow for its cheap trials in the mix.
+        machine.step_down("traffic", _STEPS_WITHOUT_BARE_LINK)
     with PauseWatch(first.rig.local_machines) as pauses:
         shared = Shared(plan, available.tools, ledger, observer, machine, pauses)
         if machine.capacity.labs > 1:

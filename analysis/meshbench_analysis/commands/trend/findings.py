@@ -46,7 +46,8 @@ def _gaps(history: History, runs: Sequence[str]) -> Iterator[str]:
     *earlier, newest = moments = history.moments
     lost = list(takewhile(lambda moment: moment.value is None, reversed(moments)))
     if lost:
-        yield f"no value from {runs[lost[-1].run]} on ({lost[0].absence})"
+        what = history.metric if lost[0].absence == "unavailable" else "value"
+        yield f"no {what} from {runs[lost[-1].run]} on ({lost[0].absence})"
     elif newest.failures > max((moment.failures for moment in earlier), default=0):
         yield f"{counted(newest.failures, 'trial')} went badly in {runs[-1]}, more than ever before"
     absences = Counter(m.absence for m in moments[: len(moments) - len(lost)] if m.value is None)
