@@ -54,7 +54,7 @@ PARTS = {
     "traversal": Part(
         ["--vpn=nebula,wireguard", "--workload=traversal"],
         ("connect_time", "direct_time"),
-        alone=6,
+        alone=4,
         together=48,
         target="8 times",
         by_vpn=True,
@@ -69,7 +69,7 @@ PARTS = {
     "idle": Part(
         ["--vpn=wireguard", "--workload=idle:settle=5,duration=125"],
         ("idle_traffic", "idle_packets", "vpn_memory"),
-        alone=2,
+        alone=1,
         together=24,
         target="8 times",
     ),

@@ -16,6 +16,7 @@ RISK = 0.05  # that a whole report or comparison states a difference where there
 SMALLEST_DIFFERENCE = 0.02  # that a report states
 # Twice the spread of the ratio of two runs whose machine wanders by a tenth.
 USUAL_DRIFT = 0.3
+_FOR_VALUES = 0.8  # of the risk; the tests of failures, being discrete, use little of theirs
 
 TOO_FEW_STARTS = "too few starts; it takes two or more on each side"
 CROWDED = "other work crowded the trials"
@@ -66,7 +67,7 @@ def judge_pairs(pairs: Sequence[Pair], threshold: float, risk: float = RISK) -> 
     shifts = [None if _odd_method(p) else shift_between(*p.sides, p.metric) for p in valued]
     weights = [(sum(shift.starts) - 2) ** 2 if shift and shift.error else 0 for shift in shifts]
     total = sum(weights)
-    risks = [risk * weight / total if weight else risk for weight in weights]
+    risks = [_FOR_VALUES * risk * (weight / total if weight else 1) for weight in weights]
     worse = _setbacks(pairs, risk / 2, "more")
     turned = [replace(pair, before=pair.after, after=pair.before) for pair in pairs]
     better = _setbacks(turned, risk / 2, "less")
