@@ -111,6 +111,7 @@ def _connect(
         command = meter.job.stop()
     seen, waited = Metered.parse(command.stdout), time.monotonic() - began
     path = DIRECT if seen.direct_since else seen.path_at(seen.until)
+    turn.renew()  # what follows is a burst too, and would lengthen another lab's start
     silence = f"{link[0]} got no answer from {link[1]} in {waited:.0f} s"
     return ColdStart("" if path else silence, path, command, offset, waited)
 
