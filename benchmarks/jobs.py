@@ -67,7 +67,7 @@ PARTS = {
         target="8 times",
     ),
     "idle": Part(
-        ["--vpn=wireguard", "--workload=idle:settle=5,duration=125"],
+        ["--vpn=wireguard", "--workload=idle:settle=5,duration=50"],
         ("idle_traffic", "idle_packets", "vpn_memory"),
         alone=1,
         together=24,
