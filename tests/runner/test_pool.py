@@ -87,7 +87,8 @@ def test_what_needs_the_cpu_or_times_round_trips_has_no_traffic_beside_it(lab):
     assert all(each.reading for each in results)
     clean = [each for each in results if each.trial.profile == "baseline"]
     assert len(clean) == 24 and not any(each.attempts[-1].ran_concurrently for each in clean)
-    assert sum(each.beside == 1 for each in spans) == 24
+    # Of the other 24, the last of a wave may happen to run alone.
+    assert 24 <= sum(each.beside == 1 for each in spans) < 30
     for one, other in itertools.combinations(spans, 2):
         assert one.role == other.role or one.end <= other.begin or other.end <= one.begin
 
