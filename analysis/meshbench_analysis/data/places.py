@@ -47,7 +47,7 @@ def places_by_workload(analysis: Analysis) -> dict[str, list[Place]]:
         run, tuning = campaigns[condition.run], condition.tuning
         planned, vpn = cell.trials[0].parameters | experiment.unusual, run.vpns[row.vpn]
         values = dict(_of_profile(run.profiles[condition.profile]))
-        values[RUN, "tuning"] = Coordinate(f"{tuning} tuning" if condition.place[2] else "", tuning)
+        values[RUN, "tuning"] = Coordinate(cell.trials[0].cell.tuning_words, tuning)
         values[RUN, "name"] = Coordinate(run.name if len(campaigns) > 1 else "", run.name)
         own = filter(planned.__contains__, varied[experiment.workload])
         values |= {(SETTING, name): _setting(name, planned[name]) for name in own}

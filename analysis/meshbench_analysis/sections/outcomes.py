@@ -4,7 +4,6 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from meshbench.model.trial import DEFAULT_TUNING
 from meshbench_analysis.data.experiments import Analysis, CellResult
 from meshbench_analysis.data.rows import Row
 from meshbench_analysis.data.text import labels
@@ -52,9 +51,8 @@ def tables_of(analysis: Analysis, workload: str, within: Container[str]) -> Tabl
     cells = [cell.trials[0].cell_on_path for _, _, cell, _ in entries]
     tables: Tables = {}
     for (row, condition, cell, settings), key in zip(entries, cells, strict=True):
-        tuning = [f"{condition.tuning} tuning"] if condition.tuning != DEFAULT_TUNING else []
-        where = [str(condition)] if cells.count(key) > 1 else [condition.title, *tuning]
-        common = Common(", ".join([*where, *settings]), condition.notes)
+        where = [str(condition)] if cells.count(key) > 1 else [condition.title, key.tuning_words]
+        common = Common(", ".join(filter(None, [*where, *settings])), condition.notes)
         tables.setdefault(common, {}).setdefault(row, []).append(cell)
     return tables
 

@@ -135,12 +135,12 @@ class Attempter:
         scope = self._scope
         if scope.mesh.testbed.info.shared_cores:
             return seen
-        names = {*scope.end_names, *(each.name for each in [scope.mesh.overlay.relay] if each)}
+        names = {*scope.end_names, *(each.name for each in [scope.overlay.relay] if each)}
         loads = [] if RebootHost in self._workload.events else seen.loads
         return seen.model_copy(update={"loads": [load for load in loads if load.machine in names]})
 
     def _links(self) -> list[Link]:
         trial = self._scope.trial
         if trial.source == ALL_HOSTS:
-            return self._scope.mesh.overlay.watched_links
+            return self._scope.overlay.watched_links
         return [(trial.source, trial.target), (trial.target, trial.source)]

@@ -1,6 +1,6 @@
 """Finds the queue that a link's packets really pass through, and holds it against the profile.
 
-The judged rests on the kernel's account of that queue and not on a stopwatch, so a busy machine
+The verdict rests on the kernel's account of that queue and not on a stopwatch, so a busy machine
 or a slow link cannot sway it, and a queue that would take minutes to drain need not be filled.
 """
 

@@ -140,7 +140,7 @@ class Attempt(Record):
     evidence: Evidence | None = None
     interference: Interference | None = None
     fault: Outcome | None = None  # what the output cannot show, such as a dead daemon
-    outcome: Outcome | None = None  # the judged at the time; readers judge afresh
+    outcome: Outcome | None = None  # as judged at the time; readers judge afresh
     final: bool = True  # false if another attempt was to follow at once
 
     @property
